@@ -1,0 +1,157 @@
+"""What every matcher is: a scikit-learn estimator that scores one view's samples against the other's."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from xmsearch.errors import InputError, unknown
+from xmsearch.solvers.measures import MEASURES, compare
+from xmsearch.space import Choice, DataProfile, Space
+
+Side = Literal["x", "y"]
+
+
+class Training(NamedTuple):
+    """Checked training data: float64 rows, and classes numbered from 0 (each pair's own if there were no labels)."""
+
+    X: np.ndarray
+    Y: np.ndarray
+    labels_x: np.ndarray
+    labels_y: np.ndarray
+    n_classes: int
+
+
+class Matcher(BaseEstimator):
+    """Subclass this and write ``fit`` and ``embed``, or ``fit`` and ``similarity``.
+
+    Samples are rows. ``fit`` may leave convergence traces in ``history_``, as ``{name: [value, ...]}``.
+    A method that draws random numbers takes a ``random_state`` parameter, which the study sets.
+    """
+
+    needs_pairs: ClassVar[bool] = True
+    """Row i of one view must be the same object as row i of the other."""
+    needs_labels: ClassVar[bool] = False
+    """Classes are required; taking each pair as its own class will not do."""
+    needs_seen_classes: ClassVar[bool] = False
+    """Only classes that are in the training set can be matched."""
+    multilabel: ClassVar[bool] = False
+    """``fit`` accepts a samples × classes boolean matrix as labels (or ignores labels)."""
+
+    citation: ClassVar[str] = ""
+    caveat: ClassVar[str] = ""
+    """Printed with the method's results, where it is a reconstruction of the paper's."""
+    as_published: ClassVar[Mapping[str, Any]] = {}
+    """The settings that switch off what we added to the paper's method."""
+    options: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
+    """The valid values of parameters that name a variant. A study checks them before it starts."""
+
+    measure: str = "cosine"
+    """How embeddings are compared. Make it a parameter of ``__init__`` to have it searched."""
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        """Learn from pairs and their ``labels``, or from unpaired views with ``labels`` and ``labels_y``."""
+        raise NotImplementedError(f"{type(self).__name__} has no fit method")
+
+    def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
+        """Rows of view ``"x"`` or ``"y"`` in the shared space."""
+        raise NotImplementedError(f"{type(self).__name__} has no shared space; use similarity()")
+
+    def embed_for(self, data: ArrayLike, view: Side, query: Side) -> np.ndarray:
+        """Rows of ``view`` in the space where queries from view ``query`` are compared with the gallery.
+
+        Only methods whose space depends on the direction override this.
+        """
+        return self.embed(data, view)
+
+    def similarity(self, X: ArrayLike, Y: ArrayLike, query: Side = "x") -> np.ndarray:
+        """Queries × gallery, larger is closer. ``query`` says which of ``X`` and ``Y`` holds the queries."""
+        x, y = self.embed_for(X, "x", query), self.embed_for(Y, "y", query)
+        return compare(*by_side(query, (x, y), (y, x)), self.measure)
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        """What a study searches unless its file says otherwise. ``measure`` is added for every method."""
+        return {}
+
+    def peak_bytes(self, data: DataProfile) -> int:
+        """A generous guess at a fit's memory, by which Ray keeps fits from crowding a node."""
+        return 48 * sum(view.n_samples * view.n_features for view in (data.x, data.y))
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether every seed gives the same model."""
+        return not hasattr(self, "random_state")
+
+    def check_params(self) -> None:
+        """Raise ``InputError`` for settings that no data could be fitted with."""
+        for name, valid in {"measure": MEASURES, **self.options}.items():
+            if getattr(self, name) not in valid:
+                raise InputError(unknown(name, getattr(self, name), map(str, valid)))
+
+    def check_training(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Training:
+        """Check the arguments of ``fit`` against what the method needs."""
+        self.check_params()
+        name = type(self).__name__
+        x, y = _matrix(X, "X"), _matrix(Y, "Y")
+        self.n_features_ = [x.shape[1], y.shape[1]]
+        if labels is None and (self.needs_labels or labels_y is not None):
+            raise InputError(f"{name} needs class labels")
+        if len(x) != len(y) and (self.needs_pairs or labels_y is None):
+            advice = f"{name} needs pairs" if self.needs_pairs else "unpaired views need labels for each"
+            raise InputError(f"X has {len(x)} rows and Y has {len(y)}: {advice}")
+        of_x = np.arange(len(x)) if labels is None else _labels(labels, len(x), "X")
+        of_y = of_x if labels_y is None else _labels(labels_y, len(y), "Y")
+        if self.needs_pairs and not np.array_equal(of_x, of_y):
+            raise InputError(f"{name} needs pairs, but the labels of X and Y differ")
+        if of_x.ndim == 2:
+            if not self.multilabel:
+                raise InputError(f"{name} needs one class a sample, but the labels have {of_x.shape[1]} columns")
+            return Training(x, y, of_x != 0, of_y != 0, of_x.shape[1])
+        classes, codes = np.unique(np.concatenate([of_x, of_y]), return_inverse=True)
+        if not np.intersect1d(codes[: len(x)], codes[len(x) :]).size:
+            raise InputError("X and Y have no class in common")
+        return Training(x, y, codes[: len(x)], codes[len(x) :], len(classes))
+
+    def check_rows(self, data: ArrayLike, view: Side) -> np.ndarray:
+        """Check the arguments of ``embed`` against what ``check_training`` saw."""
+        if not hasattr(self, "n_features_"):
+            raise InputError(f"this {type(self).__name__} is not fitted yet")
+        rows, expected = _matrix(data, f"view {view}"), by_side(view, *self.n_features_)
+        if rows.shape[1] != expected:
+            raise InputError(f"view {view} was fitted with {expected} features, not {rows.shape[1]}")
+        return rows
+
+
+def by_side(view: str, of_x: Any, of_y: Any) -> Any:
+    """Pick the value that belongs to a view."""
+    if view not in ("x", "y"):
+        raise InputError(f"the view must be 'x' or 'y', not {view!r}")
+    return of_x if view == "x" else of_y
+
+
+def full_space(method: type[Matcher], data: DataProfile) -> Space:
+    """The method's own space, with the choice of similarity that all methods share."""
+    shared: Space = {"measure": Choice(MEASURES)} if "measure" in method().get_params() else {}
+    return shared | method.search_space(data)
+
+
+def _matrix(data: ArrayLike, name: str) -> np.ndarray:
+    rows = np.asarray(data, dtype=np.float64)
+    if rows.ndim != 2 or not rows.size:
+        raise InputError(f"{name} must be a matrix with a sample in each row, but its shape is {rows.shape}")
+    if not np.isfinite(rows).all():
+        raise InputError(f"{name} holds NaN or infinite values")
+    return rows
+
+
+def _labels(labels: Any, n_rows: int, name: str) -> np.ndarray:
+    values = np.asarray(labels)
+    if values.shape[:1] != (n_rows,):
+        raise InputError(f"{name} has {n_rows} rows, but its labels have shape {values.shape}")
+    if values.ndim == 2 and values.shape[1] == 1:
+        return values[:, 0]
+    one_hot = values.ndim == 2 and (np.count_nonzero(values, axis=1) == 1).all()
+    return values.argmax(axis=1) if one_hot else values

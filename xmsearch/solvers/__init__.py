@@ -1,0 +1,1 @@
+"""Numerical building blocks. They know nothing of estimators or studies."""

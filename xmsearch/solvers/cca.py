@@ -1,0 +1,53 @@
+"""Canonical correlation analysis from covariances, and the covariances of cluster CCA from class sums."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+
+class Covariances(NamedTuple):
+    xx: np.ndarray
+    yy: np.ndarray
+    xy: np.ndarray
+
+
+class Canonical(NamedTuple):
+    x: np.ndarray
+    """Features × components."""
+    y: np.ndarray
+    correlations: np.ndarray
+
+
+def class_sums(rows: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """Classes × features: the sum of each class's rows."""
+    n = len(labels)
+    return scipy.sparse.csc_array((np.ones(n, rows.dtype), labels, np.arange(n + 1)), shape=(n_classes, n)) @ rows
+
+
+def cluster_covariances(
+    x: np.ndarray, y: np.ndarray, labels_x: np.ndarray, labels_y: np.ndarray, n_classes: int
+) -> Covariances:
+    """Second moments over every same-class pair (GCDL Eq. 20–22), without listing the pairs. Nothing is centred."""
+    count_x, count_y = np.bincount(labels_x, minlength=n_classes), np.bincount(labels_y, minlength=n_classes)
+    n_pairs = count_x @ count_y
+    weighted_x = x * np.sqrt(count_y / n_pairs).astype(x.dtype)[labels_x, None]
+    weighted_y = y * np.sqrt(count_x / n_pairs).astype(y.dtype)[labels_y, None]
+    cross = class_sums(x, labels_x, n_classes).T @ class_sums(y, labels_y, n_classes) / n_pairs
+    return Covariances(weighted_x.T @ weighted_x, weighted_y.T @ weighted_y, cross)
+
+
+def whitener(covariance: np.ndarray, ridge: float) -> np.ndarray:
+    """W with Wᵀ(Σ + κI)W = I, where κ is ``ridge`` times the mean variance, so that the data's scale is immaterial."""
+    variances, axes = np.linalg.eigh(covariance.astype(np.float64))
+    variances = variances + ridge * variances.mean()
+    live = variances > 1e-12 * variances[-1]
+    return axes * np.where(live, 1 / np.sqrt(np.where(live, variances, 1)), 0)
+
+
+def cca(covariances: Covariances, ridge: float, n_components: int | None = None) -> Canonical:
+    """The leading canonical directions, from the SVD of the whitened cross-covariance."""
+    white_x, white_y = whitener(covariances.xx, ridge), whitener(covariances.yy, ridge)
+    left, correlations, right = np.linalg.svd(white_x.T @ covariances.xy @ white_y, full_matrices=False)
+    keep = slice(n_components)
+    return Canonical(white_x @ left[:, keep], white_y @ right[keep].T, correlations[keep])
