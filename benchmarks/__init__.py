@@ -1,0 +1,1 @@
+"""xmsearch measured beside the best alternatives. Run ``python -m benchmarks``."""

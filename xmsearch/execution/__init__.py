@@ -1,0 +1,1 @@
+"""Starting Ray, dispatching fits and running them. The only importer of Ray."""

@@ -1,0 +1,29 @@
+"""What a fit returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass
+class Outcome:
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By query side (``x``, ``y``, ``average``), then by metric. Empty if the fit failed."""
+    traces: dict[str, list[float]] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    """``prepare``, ``fit`` and ``score``. Work shared with an earlier fit on the same worker is not counted again."""
+    detail: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For final runs, by query side: ``per_query``, ``chance`` and ``curves``, as in ``scoring.Scores`` but as lists."""
+    deterministic: bool = False
+    """Another seed would give the same result."""
+    failure: Literal["", "error", "timeout", "crash"] = ""
+    error: str = ""
+    """The cause, in one line."""
+    traceback: str = ""
+    finished: float = 0.0
+    """Seconds since the epoch."""
+    model: dict[str, bytes] | None = None
+    """The files of the saved model, where one was asked for."""
+
+    @property
+    def total_seconds(self) -> float:
+        return sum(self.seconds.values())

@@ -1,0 +1,135 @@
+"""What the ledger holds about a study. Reports and MLflow are made from this alone."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from xmsearch.execution.outcome import Outcome
+from xmsearch.space import Choice, Range
+
+
+@dataclass
+class DatasetInfo:
+    name: str
+    family: str
+    """The study file's name for the source if it gave several pairs of views, else empty."""
+    views: dict[str, str]
+    """The name of sides ``x`` and ``y``."""
+    directions: dict[str, str]
+    """The direction's name for each side that serves as query, and ``average``."""
+    features: str
+    """The published feature set and protocol that this is, if any."""
+    digest: str
+    splits: list[list[str]]
+    """For each repeat, the splits whose scores are averaged. Equal names mean equal rows."""
+    test_digest: str
+    """Equal between two studies only if they score the same test rows in every repeat."""
+    fixed_test: bool
+    """Every repeat has the same test rows."""
+    n_train: int
+    n_test: int
+    n_classes: int
+    notes: list[str]
+
+
+@dataclass
+class Cell:
+    """One data set × method: a cell of the results table."""
+
+    dataset: str
+    method: str
+    use: str
+    key: str
+    """A hash of everything that determines the cell's numbers."""
+    params: dict[str, Any]
+    """Held fixed by the study file."""
+    spaces: dict[str, dict[str, Range | Choice]]
+    """By split. Empty if nothing is searched."""
+    n_trials: int
+    """Planned for each split."""
+    sweeps: dict[str, list[Any]]
+    """The settings of each swept parameter. A grid is named ``a,b`` and its settings are ``[a, b]`` lists."""
+    as_published: bool
+    """Nothing that we added to the paper's method is in use."""
+    citation: str
+    notes: list[str]
+    """Caveats that belong beside the numbers."""
+
+
+@dataclass
+class Published:
+    """Scores from a paper's table."""
+
+    source: str
+    dataset: str
+    """A data set's or a family's name."""
+    features: str
+    """They are comparable only if this equals the data set's ``features``."""
+    metric: str
+    scores: dict[str, dict[str, float]]
+    """By the study's name for the method (which the study may lack), then by direction."""
+
+
+@dataclass
+class Manifest:
+    name: str
+    seed: int
+    repeats: int
+    metrics: list[str]
+    objective: str
+    """The metric whose validation score the search maximises."""
+    search: dict[str, Any]
+    tolerance: float
+    """A swept setting is stable while its mean is within this fraction of the best mean."""
+    datasets: dict[str, DatasetInfo]
+    cells: list[Cell]
+    published: list[Published]
+    text: str
+    """The study file."""
+    versions: dict[str, str]
+
+
+@dataclass
+class Trial:
+    dataset: str
+    method: str
+    split: str
+    number: int
+    state: Literal["complete", "pruned", "failed"]
+    value: float | None
+    """The objective's mean over the folds that ran. ``None`` if one failed."""
+    params: dict[str, Any]
+    """The searched parameters."""
+    fits: list[str]
+    """One for each fold that ran."""
+
+
+@dataclass
+class Run:
+    """A fit that is scored on the test set: a final repeat, or one point of a sweep.
+
+    A deterministic method has no run for a repeat whose split an earlier repeat had.
+    """
+
+    dataset: str
+    method: str
+    split: str
+    repeat: int
+    params: dict[str, Any]
+    """Every parameter of the method but the seed."""
+    fit: str
+    trial: int | None = None
+    """The winning trial of this split's search."""
+    parameter: str = ""
+    """What a sweep varies; empty for a final repeat."""
+    setting: Any = None
+
+
+@dataclass
+class Record:
+    manifest: Manifest
+    state: Literal["running", "stopped", "finished"]
+    trials: list[Trial] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    """Those that have ended, well or not. A search with no winner leaves runs whose outcome is a failure."""
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By fit, for all that the trials and runs name."""
