@@ -1,0 +1,210 @@
+"""Centred kernels, and explicit feature maps for them.
+
+Every kernel but ``linear`` is exp(−d / (width × the mean training d)), where d is the squared Euclidean distance
+(``rbf``), the same between square roots (``hellinger``) or Σ (a − b)² / (a + b) (``chi2``). These are float32.
+``linear`` is the dot product of centred rows over their mean squared length, in float64, and has no width.
+``chi2`` and ``hellinger`` refuse negative training values, and read a negative value in a new row as 0.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from xmsearch.errors import InputError, unknown
+from xmsearch.memo import shared
+from xmsearch.space import ViewProfile
+
+KERNELS = ("linear", "rbf", "chi2", "hellinger")
+HISTOGRAM_KERNELS = ("chi2", "hellinger")
+MAX_EXACT = 4096
+"""With more training rows than this, and no ``rank`` given, kernels are approximated."""
+AUTO_RANK = 2000
+MAX_ENTRIES = 2**31
+_BLOCK = 2**22
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """The training rows that samples are compared with, shifted and scaled so that float32 loses nothing of note."""
+
+    kind: str
+    centre: np.ndarray
+    scale: float
+    rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class KernelMap:
+    """Turns samples into their centred kernel values against the landmarks."""
+
+    landmarks: Landmarks
+    gamma: float
+    means: np.ndarray
+    """The training mean of each landmark's kernel value."""
+    square: bool
+    """Every training row is a landmark, and both arguments of the kernel are centred."""
+
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        """Samples × landmarks, in float64."""
+        kernel = np.concatenate(list(self._uncentred(rows))) - self.means
+        return kernel - kernel.mean(axis=1, keepdims=True) if self.square else kernel
+
+    def project(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """``transform(rows) @ weights``, a block of rows at a time."""
+        weights = np.asarray(weights, np.float64)
+        if self.square:
+            weights = weights - weights.mean(axis=0)
+        return np.concatenate([block @ weights for block in self._uncentred(rows)]) - self.means @ weights
+
+    def _uncentred(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        marks = self.landmarks
+        for block in _blocks(rows, len(marks.rows)):
+            yield _kernel(_new_distances(block, vars(marks)), marks.kind, self.gamma)
+
+
+@dataclass(frozen=True)
+class KernelFeatures:
+    """A map φ with mean zero on the training rows, whose dot products are the centred kernel (or approximate it)."""
+
+    kernel: KernelMap
+    basis: np.ndarray
+    """Landmarks × features."""
+
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        return self.kernel.project(rows, self.basis)
+
+
+def kernel_choices(view: ViewProfile) -> list[str]:
+    """The kernels that suit a view."""
+    return [kind for kind in KERNELS if view.nonnegative or kind not in HISTOGRAM_KERNELS]
+
+
+def landmark_count(n_samples: int, rank: int | None = None) -> int:
+    """How many training rows serve as landmarks. All of them means that the kernel is exact."""
+    return min(n_samples, rank or (AUTO_RANK if n_samples > MAX_EXACT else n_samples))
+
+
+def pick_landmarks(n_samples: int, rank: int | None = None) -> np.ndarray | None:
+    """Row numbers for the low-rank path, or ``None`` for the exact one. A fixed draw: a stride could miss a class."""
+    count = landmark_count(n_samples, rank)
+    return None if count == n_samples else np.sort(np.random.default_rng(0).permutation(n_samples)[:count])
+
+
+def fit_kernel(
+    rows: np.ndarray, kind: str, width: float, landmarks: np.ndarray | None = None
+) -> tuple[KernelMap, np.ndarray]:
+    """The map and the centred training kernel: n × n, or n × m against the row numbers in ``landmarks``."""
+    _check(rows, kind, width, len(rows if landmarks is None else landmarks))
+    marks, distances, mean = _training_distances(rows, kind, landmarks)
+    gamma = 1 / (width * mean) if mean > 0 else 0.0
+    kernel = _kernel(distances, kind, gamma)
+    means = kernel.mean(axis=0, dtype=np.float64)
+    kernel -= means.astype(kernel.dtype)
+    if landmarks is None:
+        kernel -= (means - means.mean()).astype(kernel.dtype)[:, None]
+    return KernelMap(marks, gamma, means, landmarks is None), kernel
+
+
+@shared
+def kernel_features(
+    rows: np.ndarray, kind: str, width: float, rank: int | None = None
+) -> tuple[KernelFeatures, np.ndarray]:
+    """φ and its values on the training rows: by kernel PCA (float64), or by Nyström's method (float32)."""
+    landmarks = pick_landmarks(len(rows), rank)
+    kernel_map, kernel = fit_kernel(rows, kind, width, landmarks)
+    if landmarks is None:
+        roots, axes = _square_root(kernel)
+        return KernelFeatures(kernel_map, axes / roots), axes * roots
+    roots, axes = _square_root((kernel[landmarks] + kernel_map.means).astype(kernel.dtype))
+    basis = axes / roots
+    return KernelFeatures(kernel_map, basis), (kernel @ basis.astype(kernel.dtype)).astype(np.float32, copy=False)
+
+
+def _square_root(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Roots of the eigenvalues that stand above rounding error, largest first, and their vectors."""
+    values, vectors = scipy.linalg.eigh(kernel, driver="evd", overwrite_a=True, check_finite=False)
+    floor = 8 * np.finfo(kernel.dtype).eps * max(values[-1], len(values) ** 0.5)
+    live = np.flatnonzero(values > floor)[::-1]
+    if not live.size:  # a constant view has one feature, which is always 0
+        return np.ones(1), np.zeros((len(values), 1))
+    return np.sqrt(values[live], dtype=np.float64), vectors[:, live]
+
+
+def _check(rows: np.ndarray, kind: str, width: float, n_landmarks: int) -> None:
+    if kind not in KERNELS:
+        raise InputError(unknown("kernel", kind, KERNELS))
+    if not width > 0:
+        raise InputError(f"the kernel width must be above 0, not {width!r}")
+    if kind in HISTOGRAM_KERNELS and rows.min() < 0:
+        raise InputError(f"the {kind} kernel needs non-negative features, but one is {rows.min():.3g}; use rbf")
+    if len(rows) * n_landmarks > MAX_ENTRIES:
+        raise InputError(f"a {len(rows)} × {n_landmarks} kernel is too large; set a lower rank")
+
+
+def _blocks(rows: np.ndarray, n_landmarks: int) -> list[np.ndarray]:
+    step = max(1, _BLOCK // max(n_landmarks, rows.shape[1]))
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
+def _kernel(distances: np.ndarray, kind: str, gamma: float) -> np.ndarray:
+    if kind == "linear":
+        return distances.copy()
+    exponent = distances * np.float32(-gamma)
+    np.clip(exponent, -40, 0, out=exponent)  # products of smaller values would be subnormal, and very slow
+    return np.exp(exponent, out=exponent)
+
+
+def _warp(rows: np.ndarray, kind: str) -> np.ndarray:
+    rows = np.asarray(rows, np.float64)
+    if kind in HISTOGRAM_KERNELS:
+        rows = np.maximum(rows, 0)
+    return np.sqrt(rows) if kind == "hellinger" else rows
+
+
+def _landmarks(rows: np.ndarray, kind: str) -> Landmarks:
+    rows = _warp(rows, kind)
+    # Averaging differences leaves a constant column at exactly 0.
+    centre = np.zeros(rows.shape[1]) if kind == "chi2" else rows[0] + (rows - rows[0]).mean(axis=0)
+    rows = rows - centre
+    scale = float(np.linalg.norm(rows) / len(rows) ** 0.5) or 1.0
+    return Landmarks(kind, centre, scale, (rows / scale).astype(np.float64 if kind == "linear" else np.float32))
+
+
+def _distances(rows: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
+    """Between standardised rows. For ``linear``, dot products stand in."""
+    if kind == "linear":
+        return rows @ others.T
+    if kind == "chi2":
+        from xmsearch.solvers.chi2 import chi2_distances
+
+        return chi2_distances(rows, None if rows is others else others)
+    # Two more columns put both squared lengths into the one matrix product.
+    left = np.column_stack([-2 * rows, np.square(rows).sum(axis=1), np.ones(len(rows), rows.dtype)])
+    right = np.column_stack([others, np.ones(len(others), rows.dtype), np.square(others, dtype=rows.dtype).sum(axis=1)])
+    return (left @ right.T).astype(np.float32, copy=False)
+
+
+def _standardise(rows: np.ndarray, marks: Landmarks) -> np.ndarray:
+    return (_warp(rows, marks.kind) - marks.centre) / marks.scale
+
+
+@shared
+def _training_distances(
+    rows: np.ndarray, kind: str, landmarks: np.ndarray | None
+) -> tuple[Landmarks, np.ndarray, float]:
+    marks = _landmarks(rows if landmarks is None else rows[landmarks], kind)
+    if landmarks is None:
+        distances = _distances(marks.rows, marks.rows, kind)
+    else:
+        blocks = (_standardise(block, marks).astype(marks.rows.dtype) for block in _blocks(rows, len(landmarks)))
+        distances = np.concatenate([_distances(block, marks.rows, kind) for block in blocks])
+    return marks, distances, float(distances.mean())
+
+
+@shared
+def _new_distances(samples: np.ndarray, fields: dict) -> np.ndarray:
+    # Computed in float64 and then rounded, so that a row's result does not depend on its place in the batch.
+    marks = Landmarks(**fields)
+    return _distances(_standardise(samples, marks), marks.rows, marks.kind)
