@@ -1,0 +1,85 @@
+"""Dictionary learning. Samples, codes and atoms are all rows: X ≈ A D."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from xmsearch.solvers.lasso import exact_lasso, lasso
+from xmsearch.solvers.measures import unit_rows
+
+START_SWEEPS = 5
+
+
+@dataclass(frozen=True)
+class Coder:
+    """Minimises ‖x − aD‖² + α‖a‖₁ + ``l2``‖a‖² over the code a."""
+
+    alpha: float
+    l2: float
+    solver: str
+
+    def gram(self, atoms: np.ndarray) -> np.ndarray:
+        # The floor keeps the optimum unique when atoms are dependent.
+        return atoms @ atoms.T + max(self.l2, 1e-6) * np.eye(len(atoms))
+
+    def encode(self, rows: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+        """The exact codes of new rows."""
+        return exact_lasso(self.gram(atoms), rows @ atoms.T, self.alpha / 2, solver=self.solver)
+
+
+class Quadratic(NamedTuple):
+    """A coupling term, Σᵢ aᵢ ``gram`` aᵢᵀ − 2 aᵢ · ``targets``[i], added to the coding problem."""
+
+    gram: np.ndarray
+    targets: np.ndarray
+
+
+class Factorisation:
+    """One view's rows while their atoms and codes are learned."""
+
+    def __init__(self, rows: np.ndarray, atoms: np.ndarray, coder: Coder, codes: np.ndarray | None = None) -> None:
+        self.rows, self.atoms, self.coder = rows, np.array(atoms, np.float64, order="C"), coder
+        self._energy = float(np.einsum("ij,ij->i", rows, rows).sum(dtype=np.float64))
+        self.codes = self._solve(None, None) if codes is None else codes
+
+    def _solve(self, coupling: Quadratic | None, start: np.ndarray | None) -> np.ndarray:
+        gram, targets = self.problem(coupling)
+        return lasso(gram, targets, self.coder.alpha / 2, start=start, solver=self.coder.solver)
+
+    def problem(self, coupling: Quadratic | None) -> Quadratic:
+        """The smooth part of the coding problem."""
+        gram, targets = self.coder.gram(self.atoms), self.rows @ self.atoms.T.astype(np.float32)
+        if coupling is not None:
+            gram += coupling.gram
+            targets += coupling.targets
+        return Quadratic(gram, targets)
+
+    def update_codes(self, coupling: Quadratic | None = None) -> None:
+        self.codes = self._solve(coupling, self.codes)
+
+    def update_atoms(self) -> float:
+        """One sweep over the atoms, each kept within the unit ball. Returns ‖X − AD‖² after it."""
+        from xmsearch.solvers.coding_loops import sweep_atoms
+
+        usage, pull = (self.codes.T @ self.codes).astype(np.float64), (self.codes.T @ self.rows).astype(np.float64)
+        sweep_atoms(self.atoms, usage, pull)
+        return max(0.0, self._energy + float(np.vdot(usage @ self.atoms - 2 * pull, self.atoms)))
+
+    def sparsity(self) -> float:
+        """α‖A‖₁."""
+        return self.coder.alpha * float(np.abs(self.codes).sum())
+
+
+def joint_start(x: np.ndarray, y: np.ndarray, n_atoms: int, coder: Coder, seed: int | None) -> Factorisation:
+    """A dictionary learned on the stacked pairs, from a random choice of them. There are no more atoms than pairs."""
+    rng = np.random.default_rng(seed)
+    stacked = np.hstack([x, y])
+    chosen = unit_rows(stacked[rng.permutation(len(stacked))[:n_atoms]])
+    # The noise parts equal samples, and lets the seed matter when every pair is chosen.
+    joint = Factorisation(stacked, unit_rows(chosen + 0.01 * unit_rows(rng.standard_normal(chosen.shape))), coder)
+    joint.update_atoms()
+    for _ in range(START_SWEEPS - 1):
+        joint.update_codes()
+        joint.update_atoms()
+    return joint
