@@ -92,6 +92,18 @@ def pick_landmarks(n_samples: int, rank: int | None = None) -> np.ndarray | None
     return None if count == n_samples else np.sort(np.random.default_rng(0).permutation(n_samples)[:count])
 
 
+def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Runs of rows that are small enough to copy freely."""
+    step = max(1, _BLOCK // n_columns)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def kernel_bytes(view: ViewProfile, rank: int | None = None) -> int:
+    """A generous guess at the memory that one view's kernel takes while it is fitted."""
+    count = landmark_count(view.n_samples, rank)
+    return 16 * count * (view.n_samples + count + view.n_features) + 16 * view.n_samples * view.n_features
+
+
 def fit_kernel(
     rows: np.ndarray, kind: str, width: float, landmarks: np.ndarray | None = None
 ) -> tuple[KernelMap, np.ndarray]:
@@ -144,8 +156,7 @@ def _check(rows: np.ndarray, kind: str, width: float, n_landmarks: int) -> None:
 
 
 def _blocks(rows: np.ndarray, n_landmarks: int) -> list[np.ndarray]:
-    step = max(1, _BLOCK // max(n_landmarks, rows.shape[1]))
-    return [rows[start : start + step] for start in range(0, len(rows), step)]
+    return [rows[block] for block in row_blocks(len(rows), max(n_landmarks, rows.shape[1]))]
 
 
 def _kernel(distances: np.ndarray, kind: str, gamma: float) -> np.ndarray:

@@ -1,0 +1,68 @@
+"""Kernel partial least squares between the two views."""
+
+import numpy as np
+
+from xmsearch.methods.base import by_side
+from xmsearch.methods.bounds import check_counts, check_positive
+from xmsearch.methods.pls import PLS
+from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
+from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
+from xmsearch.space import Choice, DataProfile, Range, Space
+
+
+class KernelPLS(PLS):
+    """``PLS`` with a kernel on the input view. The output view stays linear.
+
+    ``kernel_form="dual"`` is Rosipal and Trejo's method; ``"direct"`` takes the kernel matrix as the features.
+    """
+
+    citation = "Rosipal and Trejo, JMLR 2001"
+    as_published = {**PLS.as_published, "kernel": "rbf", "space": "output"}
+    options = {**PLS.options, "kernel": KERNELS, "kernel_form": KERNEL_FORMS}
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 20,
+        kernel: str = "rbf",
+        width: float = 1.0,
+        kernel_form: str = "dual",
+        rank: int | None = None,
+        output: str = "y",
+        space: str = "output",
+        measure: str = "cosine",
+    ) -> None:
+        super().__init__(n_components=n_components, output=output, space=space, measure=measure)
+        self.kernel = kernel
+        self.width = width
+        self.kernel_form = kernel_form
+        self.rank = rank
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        # Either view may be the input, so the kernel has to suit both.
+        kernels = [kind for kind in kernel_choices(data.x) if kind in kernel_choices(data.y) and kind != "linear"]
+        return super().search_space(data) | {
+            "kernel": Choice(kernels),
+            "width": Range(0.1, 10.0, log=True),
+            "kernel_form": Choice(KERNEL_FORMS),
+        }
+
+    def peak_bytes(self, data: DataProfile) -> int:
+        return super().peak_bytes(data) + kernel_bytes(by_side(self.output, data.y, data.x), self.rank)
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_positive(self, "width")
+        check_counts(self, "rank", optional=True)
+
+    def _regress(self, inputs: np.ndarray, outputs: np.ndarray) -> KernelRegression:
+        return kernel_pls(
+            inputs,
+            outputs,
+            self.n_components,
+            kind=self.kernel,
+            width=self.width,
+            form=self.kernel_form,
+            rank=self.rank,
+        )

@@ -1,0 +1,62 @@
+"""Partial least squares between the two views."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.base import Matcher, Side, by_side
+from xmsearch.methods.bounds import check_counts
+from xmsearch.solvers.measures import unit_rows
+from xmsearch.solvers.pls import KernelRegression, LinearRegression, pls
+from xmsearch.space import Choice, DataProfile, Range, Space
+
+SPACES = ("output", "latent")
+
+
+class PLS(Matcher):
+    """Regresses the ``output`` view on the other, through latent scores T of the greatest covariance: Ŷ = TQ.
+
+    With ``space="output"`` the prediction Ŷ is compared with the centred output view, as in the RL-PLS paper.
+    With ``space="latent"`` each score is compared with the output view's projection on that score's row of Q.
+    """
+
+    multilabel = True
+    citation = "Sharma and Jacobs, CVPR 2011; Rosipal and Krämer, 2006"
+    as_published = {"output": "y", "measure": "cosine"}
+    options = {"output": ("x", "y"), "space": SPACES}
+
+    def __init__(
+        self, *, n_components: int = 20, output: str = "y", space: str = "output", measure: str = "cosine"
+    ) -> None:
+        self.n_components = n_components
+        self.output = output
+        self.space = space
+        self.measure = measure
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        data = self.check_training(X, Y, labels, labels_y)
+        inputs, outputs = by_side(self.output, (data.Y, data.X), (data.X, data.Y))
+        self.mean_ = outputs.mean(axis=0)
+        self.model_ = self._regress(inputs, outputs)
+        self.history_ = {"residual": self.model_.components.residuals}
+        return self
+
+    def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
+        rows = self.check_rows(data, view)
+        loadings = self.model_.components.loadings
+        if view == self.output:
+            return rows - self.mean_ if self.space == "output" else (rows - self.mean_) @ unit_rows(loadings).T
+        scores = self.model_.scores(rows)
+        return scores @ loadings if self.space == "output" else scores * np.linalg.norm(loadings, axis=1)
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return {"n_components": Range(2, 100, log=True), "output": Choice(("y", "x")), "space": Choice(SPACES)}
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "n_components")
+
+    def _regress(self, inputs: np.ndarray, outputs: np.ndarray) -> LinearRegression | KernelRegression:
+        return pls(inputs, outputs, self.n_components)

@@ -1,0 +1,134 @@
+"""Real-label partial least squares."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.base import Matcher, Side, Training, by_side
+from xmsearch.methods.bounds import check_counts, check_positive
+from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
+from xmsearch.solvers.mixtures import class_mixture_distances
+from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
+from xmsearch.space import Choice, DataProfile, Range, Space
+
+
+class RLPLS(Matcher):
+    """Two kernel PLS models regress the views on one label matrix L, and samples meet in its space (Eq. 3–6).
+
+    Each class of ``label_view`` is a mixture of ``n_gaussians`` Gaussians. With d the squared Mahalanobis distance
+    from a sample to a Gaussian and σ the standard deviation of all such distances (Eq. 7–10),
+
+        L = ±exp(−d / (bandwidth × σ²)),    positive where the Gaussian belongs to the sample's class.
+
+    ``labels="binary"`` keeps the sign alone. The mixtures see at most ``label_dimensions`` principal components.
+    ``kernel``, ``width`` and ``n_components`` serve both views, unless ``kernel_x``, ``width_y`` and so on are set.
+    ``rank`` approximates the kernels with that many landmarks, which is automatic for large training sets.
+    """
+
+    needs_labels = True
+    citation = "Cross-modal Retrieval by Real Label Partial Least Squares, ACM Multimedia 2016"
+    as_published = {
+        "kernel": "rbf",
+        "labels": "real",
+        "bandwidth": 1.0,
+        "label_view": "y",
+        "label_dimensions": None,
+        "measure": "cosine",
+    }
+    options = {
+        "kernel": KERNELS,
+        "kernel_x": (None, *KERNELS),
+        "kernel_y": (None, *KERNELS),
+        "kernel_form": KERNEL_FORMS,
+        "labels": ("real", "binary"),
+        "label_view": ("x", "y"),
+    }
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 20,
+        n_gaussians: int = 5,
+        kernel: str = "rbf",
+        width: float = 1.0,
+        kernel_form: str = "dual",
+        labels: str = "real",
+        bandwidth: float = 1.0,
+        label_view: str = "y",
+        label_dimensions: int | None = 32,
+        n_components_x: int | None = None,
+        n_components_y: int | None = None,
+        kernel_x: str | None = None,
+        kernel_y: str | None = None,
+        width_x: float | None = None,
+        width_y: float | None = None,
+        rank: int | None = None,
+        measure: str = "cosine",
+        random_state: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.n_gaussians = n_gaussians
+        self.kernel = kernel
+        self.width = width
+        self.kernel_form = kernel_form
+        self.labels = labels
+        self.bandwidth = bandwidth
+        self.label_view = label_view
+        self.label_dimensions = label_dimensions
+        self.n_components_x = n_components_x
+        self.n_components_y = n_components_y
+        self.kernel_x = kernel_x
+        self.kernel_y = kernel_y
+        self.width_x = width_x
+        self.width_y = width_y
+        self.rank = rank
+        self.measure = measure
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        data = self.check_training(X, Y, labels, labels_y)
+        targets = self._label_matrix(data)
+        self.models_ = {"x": self._regress(data.X, targets, "x"), "y": self._regress(data.Y, targets, "y")}
+        self.history_ = {f"residual_{view}": model.components.residuals for view, model in self.models_.items()}
+        return self
+
+    def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
+        rows = self.check_rows(data, view)
+        return self.models_[view].predict(rows)
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        space: Space = {"kernel_form": Choice(KERNEL_FORMS)}
+        for view, profile in (("x", data.x), ("y", data.y)):
+            space[f"kernel_{view}"] = Choice([kind for kind in kernel_choices(profile) if kind != "linear"])
+            space[f"width_{view}"] = Range(0.1, 4.0, log=True)
+            space[f"n_components_{view}"] = Range(5, max(60, data.n_classes), log=True)
+        return space
+
+    def peak_bytes(self, data: DataProfile) -> int:
+        n_targets = min(data.n_classes * self.n_gaussians, data.x.n_samples)
+        return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + 64 * data.x.n_samples * n_targets
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "n_components", "n_gaussians")
+        check_counts(self, "n_components_x", "n_components_y", "label_dimensions", "rank", optional=True)
+        check_positive(self, "width", "bandwidth")
+        check_positive(self, "width_x", "width_y", optional=True)
+
+    def _label_matrix(self, data: Training) -> np.ndarray:
+        if self.labels == "binary":
+            return np.where(data.labels_x[:, None] == np.arange(data.n_classes), 1.0, -1.0)
+        rows = by_side(self.label_view, data.X, data.Y)
+        distances, owners = class_mixture_distances(
+            rows, data.labels_x, self.n_gaussians, self.label_dimensions, self.random_state
+        )
+        weights = np.exp(-distances / (self.bandwidth * distances.var() or 1))
+        return np.where(data.labels_x[:, None] == owners, weights, -weights)
+
+    def _regress(self, rows: np.ndarray, targets: np.ndarray, view: Side) -> KernelRegression:
+        n_components, kind, width = (
+            getattr(self, f"{name}_{view}") or getattr(self, name) for name in ("n_components", "kernel", "width")
+        )
+        return kernel_pls(rows, targets, n_components, kind=kind, width=width, form=self.kernel_form, rank=self.rank)
