@@ -1,0 +1,1 @@
+"""Tables, tests, figures and pages, made from a study's record alone."""

@@ -1,0 +1,153 @@
+"""What a report says, apart from how a format prints it. Every string here is plain text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A cell of a table."""
+
+    text: str
+    bold: bool = False
+    mark: str = ""
+    """Raised after the text, and explained in the table's notes."""
+    bar: float | None = None
+    """A share, drawn behind the text where the format can."""
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    group: str = ""
+    """A heading that neighbouring columns share."""
+    prose: bool = False
+    """The cells are long, and may wrap."""
+
+
+@dataclass
+class Table:
+    caption: str
+    columns: list[Column]
+    rows: Sequence[Sequence[Entry | str]]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def entries(self) -> list[list[Entry]]:
+        return [[Entry(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Each shared heading and the columns that it spans. Empty if there is none."""
+        spans = [(group, len(list(run))) for group, run in groupby(column.group for column in self.columns)]
+        return spans if any(group for group, _ in spans) else []
+
+    def __str__(self) -> str:
+        shared = [column.group for column in self.columns]
+        lines = [
+            *([shared] if self.groups else []),
+            [column.title for column in self.columns],
+            *([f"{entry.text} {entry.mark}".strip() for entry in row] for row in self.entries),
+        ]
+        lines = [[one_line(cell) for cell in line] for line in lines]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(len(lines) - len(self.rows), ["-" * width for width in widths])
+        body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        return "\n".join([one_line(self.caption), *body, *map(one_line, self.notes)])
+
+
+class Tables(list[Table]):
+    """Several tables that print as aligned text."""
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self))
+
+    __repr__ = __str__
+
+
+@dataclass
+class Figure:
+    name: str
+    """What its files are named after."""
+    caption: str
+    panels: Sequence["Panel | HeatMap"]
+
+
+@dataclass
+class Line:
+    label: str
+    x: list[float]
+    y: list[float]
+    style: int = 0
+    """Equal numbers look alike in all of a report's figures."""
+    spread: list[float] | None = None
+    """Drawn as a band of ± this, or as error bars if the points are not ``joined``."""
+    joined: bool = True
+    faint: bool = False
+    """Background, with no place in the legend."""
+    ringed: list[int] = field(default_factory=list)
+    """The points that are singled out."""
+    span: tuple[float, float] | None = None
+    """A stretch of x, drawn as a bar under the curves."""
+
+
+@dataclass
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    lines: list[Line]
+    log_x: bool = False
+    whole_x: bool = False
+    categories: list[str] | None = None
+    """The names of x = 0, 1, …"""
+    chance: float | None = None
+    y_limits: tuple[float, float] | None = None
+
+
+@dataclass
+class HeatMap:
+    title: str
+    x_label: str
+    y_label: str
+    x_names: list[str]
+    y_names: list[str]
+    values: list[list[float]]
+    """A row for each of ``y_names``."""
+    value_label: str
+    dotted: list[tuple[int, int]]
+    """The (x, y) cells that are singled out."""
+    ringed: list[tuple[int, int]]
+
+
+@dataclass
+class Listing:
+    text: str
+
+
+@dataclass
+class Alert:
+    text: str
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: list["Block"]
+    folded: bool = False
+    """Detail that a page shows only when asked."""
+
+    def walk(self) -> Iterator["Block"]:
+        for block in self.blocks:
+            yield block
+            if isinstance(block, Section):
+                yield from block.walk()
+
+
+Block = str | Alert | Listing | Table | Figure | Section
+
+
+def one_line(text: str) -> str:
+    """The text without line breaks or control characters."""
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)

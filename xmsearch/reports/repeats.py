@@ -1,0 +1,202 @@
+"""From single runs to the repeats behind each mean ± std."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from xmsearch.execution.outcome import Outcome
+from xmsearch.study.record import Cell, DatasetInfo, Manifest, Record, Run, Trial
+
+AVERAGE = "average"
+
+
+@dataclass
+class Repeats:
+    """The test scores of one method at one setting."""
+
+    values: np.ndarray
+    """Repeats × directions × metrics. NaN unless the repeat is ``done``."""
+    done: np.ndarray
+    failed: np.ndarray
+    copied: np.ndarray
+    """The repeat was not run, because a deterministic fit of an earlier repeat stands for it."""
+    deterministic: bool
+
+    @property
+    def counted(self) -> np.ndarray:
+        return self.done & ~self.copied
+
+    @property
+    def n(self) -> int:
+        return int(self.counted.sum())
+
+    @property
+    def n_failed(self) -> int:
+        return int(self.failed.sum())
+
+    @property
+    def n_pending(self) -> int:
+        return int((~self.done & ~self.failed).sum())
+
+    @property
+    def once(self) -> bool:
+        """One deterministic fit stands for every repeat."""
+        return self.deterministic and self.n == 1 and bool(self.done.all())
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.values[self.counted].mean(axis=0) if self.n else np.full(self.values.shape[1:], np.nan)
+
+    @cached_property
+    def std(self) -> np.ndarray:
+        return self.values[self.counted].std(axis=0, ddof=1) if self.n > 1 else np.full(self.values.shape[1:], np.nan)
+
+
+@dataclass
+class Series:
+    """All that one method did on one data set, or on a family of them."""
+
+    record: Record
+    dataset: str
+    method: str
+    directions: list[str]
+    cells: list[Cell]
+    """One for each pair of views."""
+    final: Repeats
+    sweeps: dict[str, list[Repeats]]
+    """By parameter, in the order of its settings."""
+    runs: list[Run]
+    """The final ones."""
+    trials: list[Trial]
+
+    @property
+    def infos(self) -> list[DatasetInfo]:
+        return [self.record.manifest.datasets[cell.dataset] for cell in self.cells]
+
+    @property
+    def is_family(self) -> bool:
+        return self.dataset != self.cells[0].dataset
+
+    @cached_property
+    def successes(self) -> list[tuple[Run, Outcome]]:
+        """The final runs that are in the mean."""
+        counted = self.final.counted
+        return [(run, self.record.outcomes[run.fit]) for run in self.runs if counted[run.repeat]]
+
+    def at(self, direction: str, metric: str) -> tuple[int, int] | None:
+        """Where a score is in ``mean`` and ``std``, if the study has it."""
+        metrics = self.record.manifest.metrics
+        if direction in self.directions and metric in metrics:
+            return self.directions.index(direction), metrics.index(metric)
+        return None
+
+    def sides(self, direction: str) -> list[tuple[str, str]]:
+        """The (data set, query side) pairs whose mean a direction is."""
+        return [
+            (info.name, side) for info in self.infos for side in query_sides(info) if direction in _parts(info, side)
+        ]
+
+
+def query_sides(info: DatasetInfo) -> list[str]:
+    return [side for side in info.directions if side != AVERAGE]
+
+
+def all_series(record: Record) -> list[Series]:
+    """One for each cell, in the study's order, then one for each method that covers a whole family."""
+    runs: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    trials: dict[tuple[str, str], list[Trial]] = defaultdict(list)
+    for run in record.runs:
+        runs[run.dataset, run.method].append(run)
+    for trial in record.trials:
+        trials[trial.dataset, trial.method].append(trial)
+    singles = [
+        _of_cell(record, cell, runs[cell.dataset, cell.method], trials[cell.dataset, cell.method])
+        for cell in record.manifest.cells
+    ]
+    families: dict[tuple[str, str], list[Series]] = defaultdict(list)
+    for series in singles:
+        families[series.infos[0].family, series.method].append(series)
+    return singles + [
+        _of_family(family, pairs)
+        for (family, _), pairs in families.items()
+        if family and len(pairs) == _n_pairs(record.manifest, family)
+    ]
+
+
+def _n_pairs(manifest: Manifest, family: str) -> int:
+    return sum(info.family == family for info in manifest.datasets.values())
+
+
+def _of_cell(record: Record, cell: Cell, runs: list[Run], trials: list[Trial]) -> Series:
+    info = record.manifest.datasets[cell.dataset]
+    points: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        points[run.parameter, repr(run.setting) if run.parameter else ""].append(run)
+    sweeps = {
+        parameter: [_repeats(record, info, points[parameter, repr(setting)]) for setting in settings]
+        for parameter, settings in cell.sweeps.items()
+    }
+    final = points["", ""]
+    directions = list(info.directions.values())
+    return Series(
+        record, cell.dataset, cell.method, directions, [cell], _repeats(record, info, final), sweeps, final, trials
+    )
+
+
+def _repeats(record: Record, info: DatasetInfo, runs: Sequence[Run]) -> Repeats:
+    metrics = record.manifest.metrics
+    own = {(run.repeat, run.split): record.outcomes[run.fit] for run in runs}
+    standing = {split: outcome for (_, split), outcome in own.items() if outcome.deterministic and not outcome.failure}
+    values = np.full((len(info.splits), len(info.directions), len(metrics)), np.nan)
+    done, failed, copied = np.zeros((3, len(info.splits)), bool)
+    for repeat, splits in enumerate(info.splits if runs else []):
+        ended = [outcome for split in splits if (outcome := own.get((repeat, split)) or standing.get(split))]
+        if any(outcome.failure for outcome in ended):
+            failed[repeat] = True
+        elif len(ended) == len(splits):
+            scores = [[[each.scores[side][name] for name in metrics] for side in info.directions] for each in ended]
+            values[repeat] = scores[0] if len(scores) == 1 else np.mean(scores, axis=0)
+            done[repeat] = True
+            copied[repeat] = not any((repeat, split) in own for split in splits)
+    succeeded = [outcome.deterministic for outcome in own.values() if not outcome.failure]
+    return Repeats(values, done, failed, copied, bool(succeeded) and all(succeeded))
+
+
+def _parts(info: DatasetInfo, side: str) -> tuple[str, ...]:
+    """The directions to which one side's queries contribute."""
+    gallery = "y" if side == "x" else "x"
+    return f"{info.views[side]}_to_any", f"any_to_{info.views[gallery]}", AVERAGE, info.directions[side]
+
+
+def _of_family(family: str, pairs: list[Series]) -> Series:
+    infos = [pair.infos[0] for pair in pairs]
+    views = dict.fromkeys(view for info in infos for view in info.views.values())
+    ordered = [_parts(info, side) if side != AVERAGE else () for info in infos for side in info.directions]
+    names = [AVERAGE, *(f"{view}_to_any" for view in views), *(f"any_to_{view}" for view in views)]
+    directions = [name for name in names if any(name in parts for parts in ordered)]
+    members = np.array([[name in parts for parts in ordered] for name in directions])
+
+    def pooled(points: Sequence[Repeats]) -> Repeats:
+        every = np.concatenate([point.values for point in points], axis=1)
+        done = np.all([point.done for point in points], axis=0)
+        values = np.stack([every[:, member].mean(axis=1) for member in members], axis=1)
+        return Repeats(
+            np.where(done[:, None, None], values, np.nan),
+            done,
+            np.any([point.failed for point in points], axis=0),
+            np.all([point.copied for point in points], axis=0),
+            all(point.deterministic for point in points),
+        )
+
+    cells = [pair.cells[0] for pair in pairs]
+    sweeps = {
+        parameter: [pooled(points) for points in zip(*(pair.sweeps[parameter] for pair in pairs), strict=True)]
+        for parameter, settings in cells[0].sweeps.items()
+        if all(cell.sweeps.get(parameter) == settings for cell in cells)
+    }
+    runs, trials = [run for pair in pairs for run in pair.runs], [trial for pair in pairs for trial in pair.trials]
+    final = pooled([pair.final for pair in pairs])
+    return Series(pairs[0].record, family, pairs[0].method, directions, cells, final, sweeps, runs, trials)
