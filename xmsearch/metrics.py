@@ -68,7 +68,7 @@ class Relevance:
 
         Queries with no relevant item are skipped.
         """
-        for rows in row_blocks(*scores.shape, BLOCK):
+        for rows in row_blocks(len(scores), self.shape[1], BLOCK):
             block = scores[rows].astype(np.result_type(scores.dtype, np.float32), copy=False)
             if np.isnan(block.min()):
                 raise InputError("the scores hold NaN")

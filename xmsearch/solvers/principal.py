@@ -25,38 +25,53 @@ class Projection:
     def leading(self, count: int) -> "Projection":
         return Projection(self.mean, self.axes[:, :count].copy())
 
+    def then(self, matrix: np.ndarray) -> "Projection":
+        return Projection(self.mean, self.axes @ matrix)
+
 
 @shared
-def principal_axes(rows: np.ndarray) -> tuple[Projection, np.ndarray]:
+def principal_axes(rows: np.ndarray, weights: np.ndarray | None = None) -> tuple[Projection, np.ndarray]:
     """Every axis along which the rows vary, and the variances along them, largest first.
 
-    Constant rows get one axis of zeros with variance 1, so that callers need no special case.
+    ``weights`` sum to 1. Constant rows get one axis of zeros with variance 1, so that callers need no special case.
     """
     n, d = rows.shape
-    mean = column_means(rows)
+    mean = column_means(rows, weights)
+    roots = np.sqrt(np.full(n, 1 / n) if weights is None else weights)[:, None]
     if d > n:
-        centred = rows - mean
+        centred = (rows - mean) * roots
         gram = centred @ centred.T
     else:
         gram = np.zeros((d, d))
         for start in range(0, n, BLOCK_ROWS):
             centred = rows[start : start + BLOCK_ROWS] - mean
+            centred *= roots[start : start + BLOCK_ROWS]
             gram += centred.T @ centred
-    energies, vectors = np.linalg.eigh(gram)
-    live = np.flatnonzero(energies > 1e-13 * gram.trace())[::-1][: n - 1]
+    variances, vectors = np.linalg.eigh(gram)
+    live = np.flatnonzero(variances > 1e-13 * gram.trace())[::-1][: n - 1]
     if not live.size:
         return Projection(mean, np.zeros((d, 1))), np.ones(1)
-    energies, axes = energies[live], vectors[:, live]
+    variances, axes = variances[live], vectors[:, live]
     if d > n:
-        axes = centred.T @ (axes / np.sqrt(energies))
-    # LAPACK builds disagree on signs.
-    axes *= np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1)
-    return Projection(mean, axes), energies / n
+        axes = centred.T @ (axes / np.sqrt(variances))
+    return Projection(mean, fix_signs(axes)), variances
 
 
-def column_means(rows: np.ndarray) -> np.ndarray:
+@shared
+def principal_scores(rows: np.ndarray) -> tuple[Projection, np.ndarray, np.ndarray]:
+    """The map to principal coordinates that have a total variance of 1, their variances, and the rows in them.
+
+    A linear method loses nothing by working there, and no longer depends on the data's scale or redundant features.
+    """
+    projection, variances = principal_axes(rows)
+    projection = Projection(projection.mean, projection.axes / np.sqrt(variances.sum()))
+    return projection, variances / variances.sum(), projection.transform(rows)
+
+
+def column_means(rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The mean row in float64. It is exact for a constant column, which therefore centres to exactly 0."""
-    return np.clip(rows.mean(axis=0, dtype=np.float64), rows.min(axis=0), rows.max(axis=0))
+    mean = rows.mean(axis=0, dtype=np.float64) if weights is None else weights @ rows
+    return np.clip(mean, rows.min(axis=0), rows.max(axis=0))
 
 
 def count_components(variances: np.ndarray, wanted: float) -> int:
@@ -65,3 +80,9 @@ def count_components(variances: np.ndarray, wanted: float) -> int:
         return min(int(wanted), len(variances))
     cumulative = variances.cumsum()
     return int(cumulative.searchsorted(wanted * cumulative[-1])) + 1
+
+
+def fix_signs(vectors: np.ndarray) -> np.ndarray:
+    """Make each column's largest entry positive, in place: LAPACK builds disagree on signs."""
+    vectors *= np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
+    return vectors

@@ -1,0 +1,109 @@
+"""Canonical correlation analysis of pairs, of class means, and of all same-class pairs."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.base import Training
+from xmsearch.methods.bounds import check_counts
+from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_nonnegative, component_range, component_weights
+from xmsearch.solvers.eigen import leading_svd
+from xmsearch.solvers.principal import Projection, principal_axes, principal_scores
+from xmsearch.solvers.scatter import class_means
+from xmsearch.space import DataProfile, Range, Space
+
+CLUSTER_CCA = "Rasiwasia, Mahajan, Mahadevan and Aggarwal, Cluster canonical correlation analysis, AISTATS 2014"
+
+
+class Moments(NamedTuple):
+    """A view in coordinates where its covariance is diagonal. Σxy is FxᵀFy for the two views' factors F."""
+
+    basis: Projection
+    variances: np.ndarray
+    factor: np.ndarray
+
+
+class CCA(SubspaceMatcher):
+    """Maximise wxᵀ Σxy wy subject to wᵀ(Σ + κI) w = 1 in each view.
+
+    κ is ``ridge`` times the view's mean principal variance. Each component is multiplied by its canonical correlation
+    to the power ``weighting``. The correlations are left in ``correlations_``.
+    """
+
+    multilabel: ClassVar[bool] = True
+    citation: ClassVar[str] = "Hotelling, Relations between two sets of variates, Biometrika 1936"
+    as_published: ClassVar[Mapping[str, Any]] = {"weighting": 0.0, "measure": "cosine"}
+
+    def __init__(
+        self, *, n_components: int = 10, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
+    ) -> None:
+        self.n_components = n_components
+        self.ridge = ridge
+        self.weighting = weighting
+        self.measure = measure
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        return self._learn(self.check_training(X, Y, labels, labels_y))
+
+    def _learn(self, data: Training) -> Self:
+        x, y = self._moments(data)
+        white_x, white_y = ((view.variances + self.ridge * view.variances.mean()) ** -0.5 for view in (x, y))
+        left, self.correlations_, right = leading_svd(x.factor * white_x, y.factor * white_y, self.n_components)
+        stacked = np.vstack([white_x[:, None] * left, white_y[:, None] * right])
+        self._set_projections([x.basis, y.basis], stacked * self._weights())
+        return self
+
+    def _moments(self, data: Training) -> list[Moments]:
+        views = map(principal_scores, (data.X, data.Y))
+        return [Moments(basis, variances, scores / np.sqrt(len(scores))) for basis, variances, scores in views]
+
+    def _weights(self) -> np.ndarray:
+        return component_weights(self.correlations_, self.weighting)
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "n_components")
+        check_nonnegative(self, "ridge", "weighting")
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        components = component_range(data, by_class=not cls.needs_pairs)
+        return {"n_components": components, "ridge": Range(1e-4, 10.0, log=True), "weighting": WEIGHTING}
+
+
+class MeanCCA(CCA):
+    """CCA on the pairs of class means, every class counting alike. It needs no pairs."""
+
+    needs_pairs: ClassVar[bool] = False
+    multilabel: ClassVar[bool] = False
+    citation: ClassVar[str] = CLUSTER_CCA
+
+    def _moments(self, data: Training) -> list[Moments]:
+        common = np.intersect1d(data.labels_x, data.labels_y)
+        x = class_means(data.X, data.labels_x, data.n_classes)[common]
+        y = class_means(data.Y, data.labels_y, data.n_classes)[common]
+        return super()._moments(data._replace(X=x, Y=y))
+
+
+class ClusterCCA(CCA):
+    """CCA on every same-class (x, y), without listing them. It needs no pairs.
+
+    Class c holds the share p_c ∝ n_c^x n_c^y of the pairs. Then Σxy = Σ_c p_c m_c^x m_c^yᵀ for class means m, and a
+    sample of class c has the weight p_c / n_c in its own view's mean and covariance.
+    """
+
+    needs_pairs: ClassVar[bool] = False
+    multilabel: ClassVar[bool] = False
+    citation: ClassVar[str] = CLUSTER_CCA
+
+    def _moments(self, data: Training) -> list[Moments]:
+        counts = [np.bincount(labels, minlength=data.n_classes) for labels in (data.labels_x, data.labels_y)]
+        shares = counts[0] * counts[1] / (counts[0] @ counts[1])
+        views = []
+        for rows, labels, count in zip((data.X, data.Y), (data.labels_x, data.labels_y), counts, strict=True):
+            basis, variances = principal_axes(rows, shares[labels] / count[labels])
+            means = basis.transform(class_means(rows, labels, data.n_classes))
+            views.append(Moments(basis, variances, np.sqrt(shares)[:, None] * means))
+        return views

@@ -1,0 +1,124 @@
+"""Generalized multiview analysis, with the scatter matrices of LDA or of marginal Fisher analysis."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.base import Training
+from xmsearch.methods.bounds import check_counts, check_positive
+from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_nonnegative, component_range, component_weights
+from xmsearch.solvers.eigen import leading_eigh
+from xmsearch.solvers.principal import principal_scores
+from xmsearch.solvers.scatter import class_scatter, intrinsic_scatter, penalty_scatter
+from xmsearch.space import Choice, DataProfile, Range, Space
+
+
+class GMLDA(SubspaceMatcher):
+    """Maximise vxᵀAx vx + μ vyᵀAy vy + 2α vxᵀXᵀY vy subject to vxᵀBx vx + γ vyᵀBy vy = 1.
+
+    A and B are a view's between-class and within-class scatter, γ = tr Bx / tr By, and the exemplars are the pairs.
+    Each view has a total variance of 1, and ``ridge`` times the mean eigenvalue of B is added to it.
+    """
+
+    citation: ClassVar[str] = (
+        "Sharma, Kumar, Daumé and Jacobs, Generalized multiview analysis: a discriminative latent space, CVPR 2012"
+    )
+    as_published: ClassVar[Mapping[str, Any]] = {"weighting": 0.0, "measure": "cosine"}
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 10,
+        alpha: float = 10.0,
+        mu: float = 1.0,
+        ridge: float = 0.3,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.mu = mu
+        self.ridge = ridge
+        self.weighting = weighting
+        self.measure = measure
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        data = self.check_training(X, Y, labels, labels_y)
+        (basis_x, _, x), (basis_y, _, y) = principal_scores(data.X), principal_scores(data.Y)
+        (a_x, b_x), (a_y, b_y) = self._scatters(x, data), self._scatters(y, data)
+        b_x, b_y = self._regularised(b_x, len(x)), self._regularised(b_y, len(y))
+        cross = self.alpha * x.T @ y
+        a = np.block([[a_x, cross], [cross.T, self.mu * a_y]])
+        b = scipy.linalg.block_diag(b_x, b_y * b_x.trace() / b_y.trace())
+        values, vectors = leading_eigh(a, b, min(self.n_components, x.shape[1], y.shape[1]))
+        self._set_projections([basis_x, basis_y], vectors * component_weights(values, self.weighting))
+        return self
+
+    def _scatters(self, rows: np.ndarray, data: Training) -> tuple[np.ndarray, np.ndarray]:
+        return class_scatter(rows, data.labels_x, data.n_classes)
+
+    def _regularised(self, within: np.ndarray, total: float) -> np.ndarray:
+        # With one sample a class there is no scatter within classes, and the ridge is all that is left.
+        trace = within.trace() if within.trace() > 1e-12 * total else total
+        return within + max(self.ridge, 1e-10) * trace / len(within) * np.eye(len(within))
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "n_components")
+        check_positive(self, "alpha")
+        check_nonnegative(self, "mu", "ridge", "weighting")
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return {
+            "n_components": component_range(data, by_class=True),
+            "alpha": Range(0.1, 100.0, log=True),
+            "ridge": Range(1e-3, 10.0, log=True),
+            "weighting": WEIGHTING,
+        }
+
+
+class GMMFA(GMLDA):
+    """The same problem, where A and B are the scatter along the edges of two graphs.
+
+    B's joins each sample to the ``n_neighbours`` nearest of its class. A's holds the ``n_rivals`` closest ordered pairs
+    of different classes.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 10,
+        alpha: float = 10.0,
+        mu: float = 1.0,
+        n_neighbours: int = 500,
+        n_rivals: int = 2200,
+        ridge: float = 0.3,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        super().__init__(
+            n_components=n_components, alpha=alpha, mu=mu, ridge=ridge, weighting=weighting, measure=measure
+        )
+        self.n_neighbours = n_neighbours
+        self.n_rivals = n_rivals
+
+    def _scatters(self, rows: np.ndarray, data: Training) -> tuple[np.ndarray, np.ndarray]:
+        labels = data.labels_x
+        return penalty_scatter(rows, labels, self.n_rivals), intrinsic_scatter(rows, labels, self.n_neighbours)
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "n_neighbours", "n_rivals")
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        graphs: Space = {"n_neighbours": Choice((5, 50, 500)), "n_rivals": Choice((20, 400, 2200))}
+        return super().search_space(data) | {"alpha": Range(1.0, 1000.0, log=True)} | graphs
+
+    def peak_bytes(self, data: DataProfile) -> int:
+        large_class = min(data.x.n_samples, 3 * data.x.n_samples // max(data.n_classes, 1))
+        return super().peak_bytes(data) + 16 * large_class**2

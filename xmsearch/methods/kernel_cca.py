@@ -1,0 +1,100 @@
+"""The kernel forms of CCA, mean CCA and cluster CCA: a feature map in front of the linear method."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.base import Side, by_side
+from xmsearch.methods.bounds import check_counts, check_positive
+from xmsearch.methods.cca import CCA, CLUSTER_CCA, ClusterCCA, MeanCCA
+from xmsearch.methods.subspace import WEIGHTING, component_range
+from xmsearch.solvers.kernels import KERNELS, KernelFeatures, KernelMap, kernel_choices, kernel_features, landmark_count
+from xmsearch.space import Choice, DataProfile, Range, Space
+
+WIDTHS = Choice((0.5, 1.0, 2.0, 4.0))
+"""A few values and not a range, so that trials share their decompositions."""
+
+
+class KernelCCA(CCA):
+    """CCA on φ(x) = Λ^(−½) Qᵀ k(x), where K = QΛQᵀ is the centred training kernel.
+
+    That is the dual problem with the penalty κ aᵀK a. Widths are relative to the mean training distance. With more than
+    ``rank`` training rows, φ is Nyström's approximation on that many; ``None`` is exact up to 4096 rows.
+    """
+
+    citation: ClassVar[str] = (
+        "Hardoon, Szedmak and Shawe-Taylor, Canonical correlation analysis: an overview with application to learning "
+        "methods, Neural Computation 2004"
+    )
+    as_published: ClassVar[Mapping[str, Any]] = {**CCA.as_published, "rank": None}
+    options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"kernel_x": KERNELS, "kernel_y": KERNELS}
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 10,
+        ridge: float = 1.0,
+        kernel_x: str = "rbf",
+        kernel_y: str = "rbf",
+        width_x: float = 1.0,
+        width_y: float = 1.0,
+        rank: int | None = 512,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        super().__init__(n_components=n_components, ridge=ridge, weighting=weighting, measure=measure)
+        self.kernel_x = kernel_x
+        self.kernel_y = kernel_y
+        self.width_x = width_x
+        self.width_y = width_y
+        self.rank = rank
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        data = self.check_training(X, Y, labels, labels_y)
+        map_x, x = self._features(data.X, self.kernel_x, self.width_x)
+        map_y, y = self._features(data.Y, self.kernel_y, self.width_y)
+        self.maps_ = [map_x, map_y]
+        return self._learn(data._replace(X=x, Y=y))
+
+    def _features(self, rows: np.ndarray, kernel: str, width: float) -> tuple[KernelFeatures | KernelMap, np.ndarray]:
+        return kernel_features(rows, kernel, width, self.rank)
+
+    def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
+        rows = self.check_rows(data, view)
+        return by_side(view, *self.projections_).transform(by_side(view, *self.maps_).transform(rows))
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "rank", optional=True)
+        check_positive(self, "width_x", "width_y")
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        kernel_x, kernel_y = ([kind for kind in kernel_choices(view) if kind != "linear"] for view in (data.x, data.y))
+        return {
+            "n_components": component_range(data, by_class=not cls.needs_pairs, n_features=data.x.n_samples),
+            "ridge": Range(1e-2, 30.0, log=True),
+            "kernel_x": Choice(kernel_x),
+            "kernel_y": Choice(kernel_y),
+            "width_x": WIDTHS,
+            "width_y": WIDTHS,
+            "weighting": WEIGHTING,
+        }
+
+    def peak_bytes(self, data: DataProfile) -> int:
+        views = (data.x, data.y)
+        return 48 * sum(v.n_samples * (v.n_features + landmark_count(v.n_samples, self.rank)) for v in views)
+
+
+class KernelMeanCCA(KernelCCA, MeanCCA):
+    """Mean CCA on the kernel's features."""
+
+    citation: ClassVar[str] = CLUSTER_CCA
+
+
+class KernelClusterCCA(KernelCCA, ClusterCCA):
+    """Cluster CCA on the kernel's features."""
+
+    citation: ClassVar[str] = CLUSTER_CCA

@@ -1,0 +1,114 @@
+"""Local group based consistent feature learning, reconstructed from the paper's ingredients."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.bounds import check_counts, check_positive
+from xmsearch.methods.subspace import SubspaceMatcher, check_nonnegative
+from xmsearch.solvers.principal import Projection, column_means
+from xmsearch.space import DataProfile, Range, Space
+
+
+class LGCFL(SubspaceMatcher):
+    """Regress each view onto the class indicators H, with ε-dragging and group sparsity. It needs no pairs.
+
+        min Σ_views [ ‖XW + b − H − (2H − 1) ⊙ M‖² / n + λ Σ_g ‖W_g‖ ] + η ‖Ex Wx − Ey Wy‖² / C,    M ≥ 0
+
+    λ is ``sparsity``, η is ``coupling``, E holds the means of the C classes that both views have, and a group g is
+    ``group_size`` adjacent features. X is centred, with a mean variance of 1. The embedding is XW.
+    """
+
+    needs_pairs: ClassVar[bool] = False
+    needs_labels: ClassVar[bool] = True
+    multilabel: ClassVar[bool] = True
+    citation: ClassVar[str] = (
+        "Kang, Xiang, Liao, Xu and Pan, Learning consistent feature representation for cross-modal multimedia "
+        "retrieval, IEEE TMM 2015"
+    )
+    caveat: ClassVar[str] = "LGCFL-style: the objective is a reconstruction from the paper's abstract."
+    as_published: ClassVar[Mapping[str, Any]] = {"measure": "cosine"}
+
+    def __init__(
+        self,
+        *,
+        sparsity: float = 0.02,
+        coupling: float = 0.01,
+        group_size: int = 1,
+        max_iter: int = 10,
+        measure: str = "cosine",
+    ) -> None:
+        self.sparsity = sparsity
+        self.coupling = coupling
+        self.group_size = group_size
+        self.max_iter = max_iter
+        self.measure = measure
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        data = self.check_training(X, Y, labels, labels_y)
+        members = [
+            of if of.ndim == 2 else of[:, None] == np.arange(data.n_classes) for of in (data.labels_x, data.labels_y)
+        ]
+        common = np.flatnonzero(members[0].any(axis=0) & members[1].any(axis=0))
+        x, y = (_View(rows, of, common, self) for rows, of in zip((data.X, data.Y), members, strict=True))
+        objective = []
+        for _ in range(self.max_iter):
+            x.update(y.anchors @ y.weights)
+            y.update(x.anchors @ x.weights)
+            objective.append(float(x.cost + y.cost + np.square(x.anchors @ x.weights - y.anchors @ y.weights).sum()))
+        self.history_ = {"objective": objective}
+        self.projections_ = [Projection(view.mean, view.weights / view.scale) for view in (x, y)]
+        return self
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "group_size", "max_iter")
+        check_positive(self, "sparsity")
+        check_nonnegative(self, "coupling")
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return {
+            "sparsity": Range(1e-3, 0.3, log=True),
+            "coupling": Range(1e-2, 10.0, log=True),
+            "max_iter": Range(2, 30, log=True),
+        }
+
+
+class _View:
+    """One view's half of the problem, solved by reweighted least squares."""
+
+    def __init__(self, rows: np.ndarray, members: np.ndarray, common: np.ndarray, method: LGCFL) -> None:
+        n, d = rows.shape
+        self.mean = column_means(rows)
+        rows = rows - self.mean
+        self.scale = np.linalg.norm(rows) / np.sqrt(n * d) or 1.0
+        rows /= self.scale
+        means = (members[:, common] / members[:, common].sum(axis=0)).T @ rows
+        self.anchors = means * np.sqrt(method.coupling / max(len(common), 1))
+        self.weights = np.zeros((d, members.shape[1]))
+        self.cost = np.inf
+        self._design = np.vstack([rows / np.sqrt(n), self.anchors])
+        self._gram = self._design.T @ self._design if d <= len(self._design) else None
+        self._members, self._targets = members, members.astype(np.float64)
+        self._sparsity = method.sparsity
+        self._groups = np.arange(d) // method.group_size
+        self._ridges = np.full(d, float(method.sparsity))
+
+    def update(self, partner: np.ndarray) -> None:
+        """One step in W and b, then in M, given the other view's ``anchors @ weights``."""
+        n = len(self._targets)
+        self.weights = self._solve(np.vstack([self._targets / np.sqrt(n), partner]))
+        outputs = self._design[:n] @ self.weights * np.sqrt(n) + self._targets.mean(axis=0)
+        self._targets = np.where(self._members, np.maximum(outputs, 1), np.minimum(outputs, 0))
+        norms = np.sqrt(np.bincount(self._groups, np.square(self.weights).sum(axis=1)) + 1e-12)
+        self._ridges = self._sparsity / (2 * norms[self._groups])
+        self.cost = np.square(outputs - self._targets).sum() / n + self._sparsity * norms.sum()
+
+    def _solve(self, targets: np.ndarray) -> np.ndarray:
+        if self._gram is not None:
+            return np.linalg.solve(self._gram + np.diag(self._ridges), self._design.T @ targets)
+        scaled = self._design / self._ridges
+        return scaled.T @ np.linalg.solve(scaled @ self._design.T + np.eye(len(scaled)), targets)

@@ -1,0 +1,97 @@
+"""Multi-view discriminant analysis, without and with view consistency."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.bounds import check_counts
+from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_nonnegative, component_range, component_weights
+from xmsearch.solvers.cca import class_sums
+from xmsearch.solvers.eigen import leading_eigh
+from xmsearch.solvers.principal import principal_scores
+from xmsearch.space import DataProfile, Range, Space
+
+
+class MvDA(SubspaceMatcher):
+    """LDA on the samples (x, 0) and (0, y): solve S_B w = λ S_W w, and scale each w to length 1. It needs no pairs.
+
+    Each view is centred and has a total variance of 1. ``ridge`` times the mean eigenvalue of S_W is added to it.
+    """
+
+    needs_pairs: ClassVar[bool] = False
+    citation: ClassVar[str] = "Kan, Shan, Zhang, Lao and Chen, Multi-view discriminant analysis, ECCV 2012"
+    as_published: ClassVar[Mapping[str, Any]] = {"ridge": 1e-6, "weighting": 0.0, "measure": "cosine"}
+
+    def __init__(
+        self, *, n_components: int = 10, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
+    ) -> None:
+        self.n_components = n_components
+        self.ridge = ridge
+        self.weighting = weighting
+        self.measure = measure
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        data = self.check_training(X, Y, labels, labels_y)
+        (basis_x, _, x), (basis_y, _, y) = principal_scores(data.X), principal_scores(data.Y)
+        sums = np.hstack([class_sums(x, data.labels_x, data.n_classes), class_sums(y, data.labels_y, data.n_classes)])
+        between = sums.T / np.bincount(np.append(data.labels_x, data.labels_y)) @ sums
+        within = self._penalised(scipy.linalg.block_diag(x.T @ x, y.T @ y) - between, x, y)
+        within += max(self.ridge, 1e-10) * max(within.trace(), 1) / len(within) * np.eye(len(within))
+        values, vectors = leading_eigh(between, within, self.n_components)
+        lengths = np.linalg.norm(vectors, axis=0)
+        weights = component_weights(values, self.weighting) / np.where(lengths > 0, lengths, 1)
+        self._set_projections([basis_x, basis_y], vectors * weights)
+        return self
+
+    def _penalised(self, within: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return within
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "n_components")
+        check_nonnegative(self, "ridge", "weighting")
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        components = component_range(data, by_class=True)
+        return {"n_components": components, "ridge": Range(1e-4, 10.0, log=True), "weighting": WEIGHTING}
+
+
+class MvDAVC(MvDA):
+    """MvDA where wx = Xᵀβx and wy = Yᵀβy should mix the training pairs alike.
+
+    The matrix of ‖βx − βy‖² is added to S_W, scaled to ``consistency`` times its trace.
+    """
+
+    needs_pairs: ClassVar[bool] = True
+    citation: ClassVar[str] = "Kan, Shan, Zhang, Lao and Chen, Multi-view discriminant analysis, IEEE TPAMI 2016"
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 10,
+        consistency: float = 0.1,
+        ridge: float = 0.1,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        super().__init__(n_components=n_components, ridge=ridge, weighting=weighting, measure=measure)
+        self.consistency = consistency
+
+    def _penalised(self, within: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        # β = X (XᵀX + δI)⁻¹ w with δ = 10⁻⁴ tr XᵀX. In principal coordinates XᵀX is diagonal, and its trace is n.
+        both = np.hstack([x, -y])
+        gaps = both / (np.square(both).sum(axis=0) + 1e-4 * len(both))
+        penalty = gaps.T @ gaps
+        return within + self.consistency * within.trace() / (penalty.trace() or 1) * penalty
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_nonnegative(self, "consistency")
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return super().search_space(data) | {"consistency": Range(1e-3, 10.0, log=True)}

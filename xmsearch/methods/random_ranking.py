@@ -1,0 +1,36 @@
+"""The floor that every method should beat."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import xxhash
+from numpy.typing import ArrayLike
+
+from xmsearch.errors import InputError
+from xmsearch.hashing import seed_from
+from xmsearch.methods.base import Matcher, Side
+
+
+class RandomRanking(Matcher):
+    """Embeds each row at a random point: a hash of the row, its view and the seed, whatever else is in the batch."""
+
+    needs_pairs: ClassVar[bool] = False
+    multilabel: ClassVar[bool] = True
+
+    def __init__(self, *, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        self.check_training(X, Y, labels, labels_y)
+        return self
+
+    def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
+        rows, seed = self.check_rows(data, view), seed_from(self.random_state, view)
+        digests = b"".join(xxhash.xxh3_128_digest(row.tobytes(), seed) for row in rows)
+        return np.frombuffer(digests, "<i2").reshape(len(rows), -1) / 2**15
+
+    def check_params(self) -> None:
+        super().check_params()
+        if not isinstance(self.random_state, Integral):
+            raise InputError(f"random_state must be a whole number, not {self.random_state!r}")
