@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Side, by_side
 from xmsearch.methods.dictionary_base import DictionaryMatcher
-from xmsearch.solvers.cca import cca, cluster_covariances
+from xmsearch.solvers.cca import cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import (
     Classes,
     Directions,
@@ -21,6 +21,9 @@ from xmsearch.solvers.coupling import (
 from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 from xmsearch.solvers.measures import unit_rows
 from xmsearch.space import Choice, DataProfile, Range, Space
+
+MIN_RIDGE = 1e-4
+"""Covers the rounding in covariances of float32 codes."""
 
 
 class GCDL(DictionaryMatcher):
@@ -38,12 +41,10 @@ class GCDL(DictionaryMatcher):
         **DictionaryMatcher.options,
         "modification": (0, 1, 2),
         "refit": (True, False),
-        "relative_eta": (True, False),
     }
     as_published: ClassVar = {
         "weighting": 0.0,
         "refit": False,
-        "relative_eta": False,
         "standardise": False,
         "measure": "cosine",
     }
@@ -61,11 +62,10 @@ class GCDL(DictionaryMatcher):
         modification: int = 1,
         eta: float = 0.1,
         n_neighbors: int = 1,
-        ridge: float = 0.1,
+        ridge: float = 0.3,
         l2: float = 1e-3,
         weighting: float = 1.0,
         refit: bool = True,
-        relative_eta: bool = True,
         standardise: bool | str = "auto",
         max_iter: int = 10,
         tol: float = 0.005,
@@ -84,7 +84,6 @@ class GCDL(DictionaryMatcher):
         self.l2 = l2
         self.weighting = weighting
         self.refit = refit
-        self.relative_eta = relative_eta
         self.standardise = standardise
         self.max_iter = max_iter
         self.tol = tol
@@ -137,13 +136,10 @@ class GCDL(DictionaryMatcher):
         moments = cluster_covariances(x, y, of_x.labels, of_y.labels, len(of_x.counts))
         if self.modification:
             rivalry = centroid_rivalry if self.modification == 1 else sample_rivalry
-            n_terms = len(of_x.counts) if self.modification == 1 else (len(x) + len(y)) / 2
-            divisor = n_terms * self.n_neighbors if self.relative_eta else of_x.counts @ of_y.counts
-            moments = moments._replace(xy=moments.xy - self.eta / divisor * rivalry(x, y, of_x, of_y, self.n_neighbors))
-        to_x, to_y, correlations = cca(moments, self.ridge)
-        keep = max(1, int((correlations > 1e-4 * correlations[0]).sum()))
-        weights = correlations[:keep] ** self.weighting
-        pairs = (to_x[:, :keep] * weights, moments.xx), (to_y[:, :keep] * weights, moments.yy)
+            moments = moments._replace(xy=moments.xy - self.eta / (of_x.counts @ of_y.counts) * rivalry(x, y, of_x, of_y, self.n_neighbors))
+        to_x, to_y, correlations = correlated_cca(moments, max(self.ridge, MIN_RIDGE))
+        weights = correlations**self.weighting
+        pairs = (to_x * weights, moments.xx), (to_y * weights, moments.yy)
         return [t / (np.sqrt(abs(np.vdot(t, within @ t))) or 1) for t, within in pairs]
 
     @classmethod

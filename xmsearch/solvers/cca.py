@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
+from scipy.linalg import lapack
 
 
 class Covariances(NamedTuple):
@@ -51,3 +52,32 @@ def cca(covariances: Covariances, ridge: float, n_components: int | None = None)
     left, correlations, right = np.linalg.svd(white_x.T @ covariances.xy @ white_y, full_matrices=False)
     keep = slice(n_components)
     return Canonical(white_x @ left[:, keep], white_y @ right[keep].T, correlations[keep])
+
+
+def inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """The triangular W with WᵀMW = I, and so WWᵀ = M⁻¹, for a positive definite M."""
+    factor, failed = lapack.dpotrf(matrix)
+    if failed:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return lapack.dtrtri(factor, overwrite_c=True)[0]
+
+
+def correlated_cca(covariances: Covariances, ridge: float) -> Canonical:
+    """The directions of ``cca`` whose correlation is above about 1e-4 of the first, several times faster.
+
+    This is for inner loops: whitening is by Cholesky, so ``ridge`` must be positive, and the only eigenproblem has
+    the size of the cross-covariance's rank. If nothing correlates, there is one direction, and it is zero.
+    """
+    if not covariances.xy.any():
+        return Canonical(np.zeros((len(covariances.xx), 1)), np.zeros((len(covariances.yy), 1)), np.zeros(1))
+    white_x, white_y = (
+        inverse_root(within + ridge * within.diagonal().mean() * np.eye(len(within))) for within in covariances[:2]
+    )
+    cross = white_x.T @ covariances.xy @ white_y
+    square = cross @ cross.T
+    factor, order, rank, _ = lapack.dpstrf(square, tol=1e-8 * square.diagonal().max())
+    root = np.triu(factor[:rank])[:, np.argsort(order)]
+    squares, axes = np.linalg.eigh(root @ root.T)
+    correlations = np.sqrt(squares[::-1])
+    left = root.T @ axes[:, ::-1] / correlations
+    return Canonical(white_x @ left, white_y @ (cross.T @ left / correlations), correlations)

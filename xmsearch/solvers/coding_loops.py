@@ -7,18 +7,19 @@ import numpy as np
 from numba import njit
 
 _compiled = njit(cache=True, fastmath=True, error_model="numpy")
+_RELAXATION = np.float32(1.7)
 
 
 @_compiled
 def admm_step(
-    state: np.ndarray, reflected: np.ndarray, product: np.ndarray, offset: np.ndarray, threshold: float, relax: float
+    state: np.ndarray, reflected: np.ndarray, product: np.ndarray, offset: np.ndarray, threshold: float
 ) -> float:
     """All of an ADMM step but its matrix product, in one pass over flat arrays. Returns the squared residual."""
     residual = np.float32(0)
     for i in range(state.size):
         v = state[i]
         gap = product[i] + offset[i] - (v - min(max(v, -threshold), threshold))
-        v += relax * gap
+        v += _RELAXATION * gap
         dual = min(max(v, -threshold), threshold)
         state[i], reflected[i] = v, v - dual - dual
         residual += gap * gap
@@ -58,7 +59,12 @@ def active_set(gram: np.ndarray, targets: np.ndarray, penalty: float, codes: np.
                 if leaving < 0:
                     for k in range(n_atoms):
                         slope[k] = targets[row, k]
-                    for i in range(size):
+                    for i in range(0, size - 3, 4):  # four atoms a pass: the stores are what costs
+                        a, b, c, d = support[i], support[i + 1], support[i + 2], support[i + 3]
+                        va, vb, vc, vd = value[i], value[i + 1], value[i + 2], value[i + 3]
+                        for k in range(n_atoms):
+                            slope[k] -= va * gram[a, k] + vb * gram[b, k] + vc * gram[c, k] + vd * gram[d, k]
+                    for i in range(size - size % 4, size):
                         atom, weight = support[i], value[i]
                         for k in range(n_atoms):
                             slope[k] -= weight * gram[atom, k]

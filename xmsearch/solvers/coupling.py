@@ -3,17 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-from xmsearch.solvers.cca import Canonical, class_sums
+from xmsearch.solvers.cca import class_sums
 from xmsearch.solvers.dictionary import Quadratic
 from xmsearch.solvers.measures import unit_rows
 
 SAME, DIFFERENT = 0.8, -0.5
 """The target correlations k of Eq. 10, as in the authors' release."""
 
-_BLOCK = 2**19
-"""Distances held at once in the neighbour search."""
+_BLOCK = 192
+"""Rows whose distances the neighbour search holds at once."""
 
 
 class Classes(NamedTuple):
@@ -77,18 +76,21 @@ def partners(own: Classes, other: Classes) -> tuple[np.ndarray, np.ndarray, np.n
 
 def rival_sums(points: np.ndarray, labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """For each point, the sum of ``values`` over its ``count`` nearest points of other classes."""
-    half_squares = np.einsum("ij,ij->i", points, points) / 2
+    order = np.argsort(labels, kind="stable")  # a block's own classes are then one run of columns
+    points, labels, values = points[order], labels[order], values[order]
+    # With one more column, a single product gives p·q − ½‖q‖², which is largest for the nearest q.
+    queries = np.column_stack([points, np.ones_like(points[:, 0])])
+    candidates = np.vstack([points.T, np.einsum("ij,ij->i", points, points) / -2])
     sums = np.zeros_like(values)
-    height = max(64, _BLOCK // len(points))
-    for top in range(0, len(points), height):
-        block = slice(top, top + height)
-        closeness = points[block] @ points.T
-        closeness -= half_squares
-        np.putmask(closeness, labels[block, None] == labels, -np.inf)
-        rows = np.arange(len(closeness))
+    for top in range(0, len(points), _BLOCK):
+        block = slice(top, top + _BLOCK)
+        closeness, own = queries[block] @ candidates, labels[block]
+        run = slice(labels.searchsorted(own[0]), labels.searchsorted(own[-1], "right"))
+        closeness[:, run][own[:, None] == labels[run]] = -np.inf
+        rows = np.arange(len(own))
         for _ in range(min(count, len(points) - 1)):
             nearest = closeness.argmax(axis=1)
-            sums[block] += values[nearest] * np.isfinite(closeness[rows, nearest])[:, None]
+            sums[order[block]] += values[nearest] * np.isfinite(closeness[rows, nearest])[:, None]
             closeness[rows, nearest] = -np.inf
     return sums
 
@@ -105,6 +107,6 @@ def sample_rivalry(x: np.ndarray, y: np.ndarray, of_x: Classes, of_y: Classes, c
 
     def half(own: np.ndarray, other: np.ndarray, of_own: Classes, of_other: Classes) -> np.ndarray:
         samples, matches, _ = partners(of_own, of_other)
-        return own[samples].T @ rival_sums(other, of_other.labels.astype(np.int32), other, count)[matches]
+        return own[samples].T @ rival_sums(other, of_other.labels, other, count)[matches]
 
     return half(x, y, of_x, of_y) + half(y, x, of_y, of_x).T

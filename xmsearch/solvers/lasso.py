@@ -1,21 +1,27 @@
 """Many lasso problems that share one Gram matrix: min ½ aᵀGa − cᵀa + λ‖a‖₁ for each row c of ``targets``."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
-from scipy.linalg import lapack
 
 from xmsearch.errors import InputError
+from xmsearch.solvers.cca import inverse_root
 
 SOLVERS = ("auto", "batched", "spams")
 
 _BLOCK = 2**14
-_RELAX = 1.7
+"""Code entries solved at once, so that a block's arrays stay in cache."""
+_PROBES = 8
+"""Rows from which the density of the codes is judged."""
 _MAX_STEPS = 500
-_TOL = 1e-3
-_RHO = 1.0
-_SWITCH = 1.0
+_TOLERANCE = 1e-3
+"""ADMM's residual, relative to the codes."""
 _SLACK = 1e-2
+"""By how much of λ the active-set method lets an unused atom violate optimality during training."""
+
+BlockSolver = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From some rows' targets and starting codes to their codes."""
 
 
 def check_solver(solver: str) -> None:
@@ -26,63 +32,77 @@ def check_solver(solver: str) -> None:
 def lasso(
     gram: np.ndarray, targets: np.ndarray, penalty: float, *, start: np.ndarray | None = None, solver: str = "auto"
 ) -> np.ndarray:
-    """Float32 codes, accurate enough for one step of an alternation. ``gram`` must be positive definite."""
+    """Float32 codes, accurate enough for one step of an alternation. ``gram`` must be positive definite.
+
+    The active-set method's work grows with the cube of a code's non-zeros and ADMM's with the square of the atoms,
+    so a few rows' density decides between them.
+    """
     if solver == "spams":
         return _lars(gram, np.asarray(targets, np.float32), penalty)
-    sample = _pivot(gram, targets[_probe(targets)], penalty, None, _SLACK) if start is None else start[_probe(start)]
-    support = np.count_nonzero(sample) / len(sample)
-    if support < _SWITCH * len(gram) ** 0.5:
-        return _pivot(gram, targets, penalty, start, _SLACK).astype(np.float32)
-    return _admm(gram, targets, penalty, start, sample)
+    solve = _active_set(gram, penalty, _SLACK)
+    probes = slice(None, None, max(1, len(targets) // _PROBES))
+    if start is None:
+        start = np.zeros(targets.shape, np.float32)
+        start[probes] = solve(targets[probes], start[probes])
+    sample = start[probes]
+    if np.count_nonzero(sample) > len(sample) * (5 + len(gram) / 5):
+        solve = _admm(gram, penalty, sample)
+    return _by_blocks(solve, targets, start, np.float32)
 
 
 def exact_lasso(gram: np.ndarray, targets: np.ndarray, penalty: float, *, solver: str = "auto") -> np.ndarray:
     """Float64 codes at the unique optimum, so that no row depends on the others."""
     if solver == "spams":
         return _lars(gram, np.asarray(targets, np.float64), penalty)
-    return _pivot(gram, targets, penalty, lasso(gram, targets, penalty), 1e-9)
+    return _by_blocks(_active_set(gram, penalty, 1e-9), targets, lasso(gram, targets, penalty), np.float64)
 
 
-def _probe(rows: np.ndarray) -> slice:
-    return slice(None, None, max(1, len(rows) // 8))
-
-
-def _pivot(gram: np.ndarray, targets: np.ndarray, penalty: float, start: np.ndarray | None, slack: float) -> np.ndarray:
-    from xmsearch.solvers.coding_loops import active_set
-
-    codes = np.zeros(targets.shape) if start is None else np.array(start, np.float64, order="C")
-    gram, targets = (np.require(array, np.float64, "CW") for array in (gram, targets))
-    active_set(gram, targets, float(penalty), codes, slack * penalty)
+def _by_blocks(solve: BlockSolver, targets: np.ndarray, start: np.ndarray, dtype: type) -> np.ndarray:
+    codes: np.ndarray = np.empty(targets.shape, dtype)
+    height = max(96, _BLOCK // targets.shape[1])
+    for top in range(0, len(codes), height):
+        block = slice(top, top + height)
+        codes[block] = solve(targets[block], start[block])
     return codes
 
 
-def _admm(
-    gram: np.ndarray, targets: np.ndarray, penalty: float, start: np.ndarray | None, sample: np.ndarray
-) -> np.ndarray:
+def _active_set(gram: np.ndarray, penalty: float, slack: float) -> BlockSolver:
+    from xmsearch.solvers.coding_loops import active_set
+
+    gram = np.require(gram, np.float64, "CW")
+
+    def solve(targets: np.ndarray, start: np.ndarray) -> np.ndarray:
+        codes = start.astype(np.float64, order="C")
+        active_set(gram, targets.astype(np.float64, order="C"), float(penalty), codes, float(slack * penalty))
+        return codes
+
+    return solve
+
+
+def _admm(gram: np.ndarray, penalty: float, sample: np.ndarray) -> BlockSolver:
+    """Over-relaxed ADMM on one array, the code plus the scaled dual. ``sample`` holds some typical codes."""
     from xmsearch.solvers.coding_loops import admm_step
 
-    rho = _RHO * penalty / float(np.abs(sample).mean())
-    factor, _ = lapack.dpotrf(gram / rho + np.eye(len(gram)))
-    root = lapack.dtrtri(factor)[0].astype(np.float32)
-    resolvent, steepness = root @ root.T, (gram / rho).astype(np.float32)
-    threshold, relax = np.float32(penalty / rho), np.float32(_RELAX)
-    limit = _TOL * float(np.square(sample).mean()) * _TOL
-    codes = np.zeros(targets.shape, np.float32) if start is None else np.array(start, np.float32, order="C")
-    height = max(64, _BLOCK // len(gram))
-    for top in range(0, len(codes), height):
-        block = codes[top : top + height]
-        scaled = np.multiply(targets[top : top + height], 1 / rho, dtype=np.float32, order="C")
-        dual = np.clip(scaled - block @ steepness, -threshold, threshold)
-        state = block + dual
-        reflected = state - 2 * np.clip(state, -threshold, threshold)
+    # Fewest steps are needed when the threshold λ/ρ is a little under the size of a non-zero.
+    threshold = np.float32(np.abs(sample[sample != 0]).mean() / 2.5)
+    rho = float(penalty / threshold)
+    root = inverse_root(gram / rho + np.eye(len(gram))).astype(np.float32)
+    resolvent, curvature = root @ root.T, (gram / rho).astype(np.float32)
+    limit = _TOLERANCE**2 * float(np.square(sample).mean())
+
+    def solve(targets: np.ndarray, start: np.ndarray) -> np.ndarray:
+        scaled, start = np.divide(targets, rho, dtype=np.float32, order="C"), np.ascontiguousarray(start, np.float32)
+        state = start + (scaled - start @ curvature).clip(-threshold, threshold)
+        reflected = state - 2 * state.clip(-threshold, threshold)
         offset, product = scaled @ resolvent, np.empty_like(state)
         flat = [array.reshape(-1) for array in (state, reflected, product, offset)]
         for _ in range(_MAX_STEPS):
             np.dot(reflected, resolvent, out=product)
-            if admm_step(*flat, threshold, relax) <= limit * state.size:
+            if admm_step(*flat, threshold) <= limit * state.size:
                 break
-        block[:] = state - np.clip(state, -threshold, threshold)
-    return codes
+        return state - state.clip(-threshold, threshold)
+
+    return solve
 
 
 def _lars(gram: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
