@@ -78,10 +78,17 @@ class Dataset:
     """Names a published feature set, such as ``wiki-sift-lda``. Published scores are comparable only on the same."""
     notes: tuple[str, ...] = ()
     """What a reader of the report should know about how the data was read."""
+    classes: tuple[str, ...] = ()
+    """The user's name for each class number."""
+    leave_one_class_out: bool = False
+    """Held-out classes are ranked against the rows of every class, in the folds too."""
 
     @property
     def multilabel(self) -> bool:
         return self.x.labels.ndim == 2
+
+    def class_name(self, number: int) -> str:
+        return self.classes[number] if self.classes else str(number)
 
     def direction(self, query: str) -> str:
         first, second = (self.x, self.y) if query == "x" else (self.y, self.x)

@@ -1,0 +1,168 @@
+"""NumPy files, and the way from a variable such as ``data.X{2}`` to a table."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xmsearch.data.readers.matlab import Unreadable, Variables
+from xmsearch.data.readers.table import Table, check_size, text_table
+from xmsearch.errors import InputError, unknown
+
+_STEP = re.compile(r"[./](?P<field>[^./{(]+)|[{(]\s*(?P<index>\d+(?:\s*,\s*\d+)?)\s*[})]")
+_PICKLED = Unreadable("an array of Python objects, which only pickle can load; save numbers or .astype(str)")
+
+
+def read_numpy(path: Path) -> Variables:
+    def array(stream: Any) -> Any:
+        try:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+        except ValueError as error:
+            if "allow_pickle" in str(error):
+                return _PICKLED
+            raise
+
+    def whole() -> Any:
+        with path.open("rb") as stream:
+            return array(stream)
+
+    def member(name: str) -> Any:
+        with ZipFile(path) as archive, archive.open(name) as stream:
+            return array(stream)
+
+    from zipfile import ZipFile
+
+    if path.suffix.lower() == ".npy":
+        return {"": whole}
+    with ZipFile(path) as archive:
+        names = archive.namelist()
+    if {"format.npy", "shape.npy", "data.npy"} <= set(names):
+        from scipy.sparse import load_npz
+
+        return {"": partial(load_npz, path)}
+    return {name.removesuffix(".npy"): partial(member, name) for name in names}
+
+
+def split_selector(origin: str, selector: str, names: list[str]) -> tuple[str, str]:
+    """The variable that a selector starts with, and the steps into it."""
+    if selector in names:
+        return selector, ""
+    if not selector:
+        if len(names) == 1:
+            return names[0], ""
+        raise InputError(f"{origin} holds {', '.join(names) or 'nothing'}; name one variable, as in {origin}:NAME")
+    if names == [""]:
+        raise InputError(f"{origin}: the file holds a single array, so it takes no variable name")
+    name = re.split(r"[./{(]", selector)[0]
+    if name not in names:
+        raise InputError(f"{origin}: {unknown('variable', name, names)}")
+    return name, selector[len(name) :]
+
+
+def descend(origin: str, value: Any, steps: str) -> Any:
+    """Follows MATLAB's ``{1}``, ``(1)`` and ``.field``."""
+    while steps:
+        step = _STEP.match(steps)
+        if step is None:
+            raise InputError(f"{origin}: cannot follow {steps!r}; use {{1}} for a cell and .name for a field")
+        value = _field(origin, value, step["field"]) if step["field"] else _element(origin, value, step["index"])
+        steps = steps[step.end() :]
+    return value
+
+
+def _is_cell(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == object
+
+
+def _is_structs(value: Any) -> bool:
+    return _is_cell(value) and value.size > 0 and all(isinstance(item, dict) for item in value.flat)
+
+
+def _field(origin: str, value: Any, name: str) -> Any:
+    if _is_structs(value):
+        return np.frompyfunc(lambda item: _field(origin, item, name), 1, 1)(value)
+    if not isinstance(value, dict):
+        raise InputError(f"{origin}: there is no field {name!r} in {describe(value)}")
+    if name not in value:
+        raise InputError(f"{origin}: {unknown('field', name, value)}")
+    return value[name]
+
+
+def _element(origin: str, value: Any, index: str) -> Any:
+    position = tuple(int(number) - 1 for number in index.split(","))
+    if isinstance(value, dict) and not any(position):
+        return value
+    if not _is_cell(value):
+        raise InputError(f"{origin}: {{{index}}} needs a cell array, not {describe(value)}")
+    cells = value.ravel(order="F") if len(position) == 1 else value
+    if cells.ndim != len(position) or not all(0 <= at < size for at, size in zip(position, cells.shape, strict=True)):
+        raise InputError(f"{origin}: there is no {{{index}}} in {describe(value)}; cells count from 1")
+    return cells[position]
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, Unreadable):
+        return value.what
+    if isinstance(value, dict):
+        return f"a struct with fields {', '.join(value)}"
+    if not hasattr(value, "dtype"):
+        return f"a {type(value).__name__}"
+    kind = "struct array" if _is_structs(value) else "cell" if _is_cell(value) else f"{value.dtype.name} array"
+    kind = "text array" if value.dtype.kind in "US" else kind
+    return f"a {' × '.join(map(str, value.shape)) or 'scalar'} {'sparse ' * hasattr(value, 'toarray')}{kind}"
+
+
+def _one_sample_each(cell: np.ndarray) -> bool:
+    """A list of strings, numbers or equally long vectors."""
+    items = list(cell.flat)
+    if cell.size != max(cell.shape) or not all(isinstance(item, np.ndarray) and item.dtype != object for item in items):
+        return False
+    forms = {(item.size, item.dtype.kind == "U") for item in items}
+    return len(items) > 1 and len(forms) == 1 and items[0].size == max(items[0].shape, default=1)
+
+
+def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Everything in a variable that could be read as a table, by its selector."""
+    if isinstance(value, dict) or _is_structs(value):
+        for key in value if isinstance(value, dict) else value.flat[0]:
+            yield from leaves(f"{name}.{key}", _field(name, value, key))
+    elif _is_cell(value) and 0 < value.size <= 20 and not _one_sample_each(value):
+        for index, item in enumerate(value.ravel(order="F"), 1):
+            yield from leaves(f"{name}{{{index}}}", item)
+    else:
+        yield name, value
+
+
+def to_table(origin: str, value: Any, *, matlab: bool, samples: str | None) -> Table:
+    stacked = _is_cell(value) and _one_sample_each(value)
+    if stacked:
+        value = np.stack([item.ravel() for item in value.flat])
+    if hasattr(value, "toarray"):
+        check_size(origin, *value.shape)
+        value = value.tocsr() if value.format not in ("csc", "csr") else value
+        value.check_format()
+        value = value.toarray()
+    if not isinstance(value, np.ndarray) or _is_cell(value):
+        inner = [name for name, _ in leaves(origin, value) if name != origin]
+        raise InputError(f"{origin} is {describe(value)}" + (f"; pick one of {', '.join(inner)}" if inner else ""))
+    if value.dtype.kind not in "biufUS" or not value.size:
+        raise InputError(f"{origin} is {describe(value)}, not a matrix of real numbers")
+    value = _two_dimensional(origin, value, samples)
+    if value.dtype.kind in "US":
+        return text_table(origin, np.char.decode(value, "utf-8") if value.dtype.kind == "S" else value)
+    return Table(origin, value, matlab=matlab, upright=stacked)
+
+
+def _two_dimensional(origin: str, value: np.ndarray, samples: str | None) -> np.ndarray:
+    value = value.squeeze() if value.ndim > 2 else value
+    if value.ndim <= 2:
+        return value.reshape(-1, 1) if value.ndim < 2 else value
+    if samples is None:
+        raise InputError(
+            f"{origin} is {describe(value)}; to flatten each sample, say `samples: rows` (samples on the first axis) "
+            "or `samples: columns` (on the last)"
+        )
+    return value.reshape(len(value), -1) if samples == "rows" else value.reshape(-1, value.shape[-1])

@@ -1,0 +1,1 @@
+"""Each source reads its files into a ``Collection``."""

@@ -1,0 +1,23 @@
+"""Multiple Features (R. P. W. Duin, UCI Machine Learning Repository), bundled as ``mfeat.npz``.
+
+The values are those in mvlearn 0.5.0, which has five significant digits. Each is stored as its digits and its number of
+decimals. Both are exact in float64, so their quotient is the very number that parsing the text gives.
+"""
+
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from xmsearch.data.sources.collection import Collection, RawView
+from xmsearch.data.spec import DatasetSpec
+
+
+def read(spec: DatasetSpec, base: Path) -> Collection:
+    digits = np.repeat(np.arange(10), 200).astype(str)
+    with (files(__package__) / "mfeat.npz").open("rb") as stream, np.load(stream) as bundle:
+        views = {
+            name: RawView(bundle[f"{name}_digits"] / (10 ** bundle[f"{name}_decimals"].astype(np.int64)), digits)
+            for name in spec.view_names
+        }
+    return Collection(views, features="mfeat")
