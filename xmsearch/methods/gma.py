@@ -92,7 +92,7 @@ class GMMFA(GMLDA):
         self,
         *,
         n_components: int = 10,
-        alpha: float = 10.0,
+        alpha: float = 100.0,
         mu: float = 1.0,
         n_neighbours: int = 500,
         n_rivals: int = 2200,
