@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike
 
 from xmsearch.errors import InputError
 from xmsearch.methods.base import Matcher, Side, Training, by_side
-from xmsearch.solvers.dictionary import Coder
+from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import fit_scaling
+from xmsearch.space import Choice, DataProfile, Range, Space
+
+ALPHAS = Range(0.002, 0.2, log=True)
 
 
 class DictionaryMatcher(Matcher):
@@ -23,25 +26,30 @@ class DictionaryMatcher(Matcher):
     """Parameters that are whole numbers from 1."""
     positive: ClassVar[tuple[str, ...]] = ("alpha",)
     nonnegative: ClassVar[tuple[str, ...]] = ("l2", "tol")
+    fractions: ClassVar[tuple[str, ...]] = ()
 
+    n_atoms: int
+    l2: float
     max_iter: int
     tol: float
     solver: str
     standardise: bool | str
+    random_state: int | None
     atoms_: list[np.ndarray]
     coders_: list[Coder]
 
     def check_params(self) -> None:
         super().check_params()
         check_solver(self.solver)
-        for names, kind, lowest, wanted in (
-            (self.counts, Integral, 1, "a whole number from 1"),
-            (self.positive, Real, 1e-12, "a positive number"),
-            (self.nonnegative, Real, 0, "a number from 0"),
+        for names, kind, lowest, highest, wanted in (
+            (self.counts, Integral, 1, 1e12, "a whole number from 1"),
+            (self.positive, Real, 1e-12, 1e12, "a positive number"),
+            (self.nonnegative, Real, 0, 1e12, "a number from 0"),
+            (self.fractions, Real, 0, 1, "a number from 0 to 1"),
         ):
             for name in names:
                 value: Any = getattr(self, name)
-                if not (isinstance(value, kind) and lowest <= value < np.inf):
+                if not (isinstance(value, kind) and lowest <= value <= highest):
                     raise InputError(f"{name} must be {wanted}, not {value!r}")
 
     def encode(self, data: ArrayLike, view: Side) -> np.ndarray:
@@ -49,10 +57,28 @@ class DictionaryMatcher(Matcher):
         rows, side = self.check_rows(data, view), by_side(view, 0, 1)
         return self.coders_[side].encode(self.scalings_[side].transform(rows), self.atoms_[side])
 
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return {"n_atoms": Range(32, 256, log=True), "alpha": ALPHAS}
+
+    def peak_bytes(self, data: DataProfile) -> int:
+        return super().peak_bytes(data) + 64 * self.n_atoms * (data.x.n_samples + data.y.n_samples)
+
     def _scale(self, data: Training) -> tuple[np.ndarray, np.ndarray]:
         (of_x, x), (of_y, y) = fit_scaling(data.X, self.standardise), fit_scaling(data.Y, self.standardise)
         self.scalings_ = [of_x, of_y]
         return x, y
+
+    def _joint_start(self, data: Training, alpha: float) -> Factorisation:
+        coder = Coder(alpha, self.l2, self.solver)
+        self.coders_ = [coder, coder]
+        return joint_start(*self._scale(data), self.n_atoms, coder, self.random_state)
+
+    def _paired_start(self, data: Training, alpha: float) -> list[Factorisation]:
+        """Each view with its part of the joint dictionary, and the codes that the pairs share."""
+        joint, cut = self._joint_start(data, alpha), [data.X.shape[1]]
+        halves = zip(np.hsplit(joint.rows, cut), np.hsplit(joint.atoms, cut), strict=True)
+        return [Factorisation(rows, atoms, joint.coder, joint.codes) for rows, atoms in halves]
 
     def _converge(self, iterations: Iterator[dict[str, float]]) -> None:
         """Record each iteration's terms and their sum, until that changes by less than ``tol`` of itself."""
@@ -64,3 +90,38 @@ class DictionaryMatcher(Matcher):
             if len(objective) > 1 and abs(objective[-2] - objective[-1]) < self.tol * objective[-2]:
                 break
         self.n_iter_ = len(objective)
+
+
+class TranslatingMatcher(DictionaryMatcher):
+    """Translates a query's code by ``maps_`` into the gallery's view, so that the space depends on the direction.
+
+    ``matching="codes"`` compares it with the gallery's codes, and ``"synthesis"`` decodes it and compares features.
+    """
+
+    options: ClassVar = {**DictionaryMatcher.options, "matching": ("synthesis", "codes")}
+    as_published: ClassVar = {"standardise": False, "measure": "cosine"}
+
+    matching: str
+    maps_: list[np.ndarray]
+
+    def embed_for(self, data: ArrayLike, view: Side, query: Side) -> np.ndarray:
+        gallery = by_side(query, 1, 0)
+        if view == query:
+            translated = self.encode(data, view) @ self.maps_[1 - gallery]
+            return translated if self.matching == "codes" else translated @ self.atoms_[gallery]
+        if self.matching == "codes":
+            return self.encode(data, view)
+        rows = self.check_rows(data, view)
+        return self.scalings_[gallery].transform(rows)
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return super().search_space(data) | {"matching": Choice(cls.options["matching"])}
+
+
+def update_atoms(*views: Factorisation) -> dict[str, float]:
+    """Sweep over each view's atoms, and return the terms that every method's objective has."""
+    return {
+        "reconstruction": sum(view.update_atoms() for view in views),
+        "sparsity": sum(view.sparsity() for view in views),
+    }

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Side, by_side
-from xmsearch.methods.dictionary_base import DictionaryMatcher
+from xmsearch.methods.dictionary_base import ALPHAS, DictionaryMatcher, update_atoms
 from xmsearch.solvers.cca import cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import (
     Classes,
@@ -20,7 +20,7 @@ from xmsearch.solvers.coupling import (
 )
 from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 from xmsearch.solvers.measures import unit_rows
-from xmsearch.space import Choice, DataProfile, Range, Space
+from xmsearch.space import DataProfile, Range, Space
 
 MIN_RIDGE = 1e-4
 """Covers the rounding in covariances of float32 codes."""
@@ -55,12 +55,12 @@ class GCDL(DictionaryMatcher):
     def __init__(
         self,
         *,
-        n_atoms: int = 70,
+        n_atoms: int = 80,
         alpha_x: float = 0.02,
         alpha_y: float = 0.02,
         gamma: float = 1e-3,
         modification: int = 1,
-        eta: float = 0.1,
+        eta: float = 0.03,
         n_neighbors: int = 1,
         ridge: float = 0.3,
         l2: float = 1e-3,
@@ -125,18 +125,17 @@ class GCDL(DictionaryMatcher):
             x.update_codes(code_term(to_x, of_x, Directions.of(y.codes, to_y, of_y), weight))
             along_x = Directions.of(x.codes, to_x, of_x)
             y.update_codes(code_term(to_y, of_y, along_x, weight))
-            yield {
-                "reconstruction": x.update_atoms() + y.update_atoms(),
-                "sparsity": x.sparsity() + y.sparsity(),
-                "coupling": weight * energy(along_x, Directions.of(y.codes, to_y, of_y), of_x, of_y),
-            }
+            coupling = weight * energy(along_x, Directions.of(y.codes, to_y, of_y), of_x, of_y)
+            yield update_atoms(x, y) | {"coupling": coupling}
 
     def _transforms(self, x: np.ndarray, y: np.ndarray, of_x: Classes, of_y: Classes) -> list[np.ndarray]:
         """Tx and Ty (Eq. 19–25), scaled so that transformed codes have about the unit length that Eq. 14 assumes."""
         moments = cluster_covariances(x, y, of_x.labels, of_y.labels, len(of_x.counts))
         if self.modification:
             rivalry = centroid_rivalry if self.modification == 1 else sample_rivalry
-            moments = moments._replace(xy=moments.xy - self.eta / (of_x.counts @ of_y.counts) * rivalry(x, y, of_x, of_y, self.n_neighbors))
+            moments = moments._replace(
+                xy=moments.xy - self.eta / (of_x.counts @ of_y.counts) * rivalry(x, y, of_x, of_y, self.n_neighbors)
+            )
         to_x, to_y, correlations = correlated_cca(moments, max(self.ridge, MIN_RIDGE))
         weights = correlations**self.weighting
         pairs = (to_x * weights, moments.xx), (to_y * weights, moments.yy)
@@ -144,11 +143,15 @@ class GCDL(DictionaryMatcher):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
+        # Unseen classes are matched as mixtures of the training ones, which takes many atoms and dense codes.
+        alphas = Range(0.002, 0.03, log=True) if data.unseen_classes else ALPHAS
+        # Eq. 23 and 24 divide by the number of same-class pairs, so larger classes need a larger η.
+        class_size = max(1.0, min(data.x.n_samples, data.y.n_samples) / data.n_classes)
         return {
-            "n_atoms": Range(32, 256, log=True),
-            "alpha_x": Range(0.002, 0.2, log=True),
-            "alpha_y": Range(0.002, 0.2, log=True),
-            "gamma": Range(1e-5, 0.1, log=True),
-            "ridge": Range(1e-3, 10.0, log=True),
-            "standardise": Choice(("auto", False)),
+            "n_atoms": Range(80 if data.unseen_classes else 32, 256, log=True),
+            "alpha_x": alphas,
+            "alpha_y": alphas,
+            "gamma": Range(1e-5, 0.04, log=True),
+            "ridge": Range(0.02, 2.0, log=True),
+            "eta": Range(0.003, 0.1 * class_size, log=True, when={"modification": (1, 2)}),
         }

@@ -35,6 +35,27 @@ class Quadratic(NamedTuple):
     targets: np.ndarray
 
 
+def prediction_term(mapping: np.ndarray, wanted: np.ndarray, weight: float) -> Quadratic:
+    """``weight`` ‖``wanted`` − A ``mapping``‖² as a term in A."""
+    return Quadratic(weight * mapping @ mapping.T, wanted @ (weight * mapping.T).astype(wanted.dtype))
+
+
+def misfit(source: np.ndarray, mapping: np.ndarray, wanted: np.ndarray) -> float:
+    """‖``wanted`` − ``source`` ``mapping``‖²."""
+    return float(np.square(wanted - source @ mapping.astype(source.dtype)).sum())
+
+
+def mapping_cost(x: np.ndarray, y: np.ndarray, maps: list[np.ndarray], ridge: float) -> float:
+    """What ``fit_mapping`` minimises, summed over the maps from x to y and back."""
+    return misfit(x, maps[0], y) + misfit(y, maps[1], x) + ridge * float(np.square(maps).sum())
+
+
+def fit_mapping(source: np.ndarray, wanted: np.ndarray, ridge: float) -> np.ndarray:
+    """The W that minimises ``misfit`` + ``ridge``‖W‖²."""
+    source = source.astype(np.float64)
+    return np.linalg.solve(source.T @ source + ridge * np.eye(source.shape[1]), source.T @ wanted)
+
+
 class Factorisation:
     """One view's rows while their atoms and codes are learned."""
 

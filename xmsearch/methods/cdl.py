@@ -1,0 +1,91 @@
+"""Coupled dictionary and feature space learning."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xmsearch.methods.base import Side, by_side
+from xmsearch.methods.dictionary_base import DictionaryMatcher, update_atoms
+from xmsearch.solvers.dictionary import Factorisation, fit_mapping, misfit, prediction_term
+from xmsearch.space import DataProfile, Range, Space
+
+
+class CDL(DictionaryMatcher):
+    """The codes of a pair meet in a shared space, Px = AxUx⁻¹ and Py = AyUy⁻¹:
+
+        ‖X − AxDx‖² + ‖Y − AyDy‖² + α(‖Ax‖₁ + ‖Ay‖₁) + μ(‖Ax − PyUx‖² + ‖Ay − PxUy‖² + ν‖Ux‖² + ν‖Uy‖²)
+
+    ν is ``ridge``. Each iteration moves Ux and Uy the fraction ``rate`` of the way to their optimum.
+    """
+
+    multilabel = True
+    citation = "Huang and Wang, Coupled Dictionary and Feature Space Learning, ICCV 2013"
+    as_published: ClassVar = {"standardise": False, "measure": "euclidean"}
+    positive = ("alpha", "ridge")
+    nonnegative = (*DictionaryMatcher.nonnegative, "mu")
+    fractions = ("rate",)
+
+    def __init__(
+        self,
+        *,
+        n_atoms: int = 50,
+        alpha: float = 0.02,
+        mu: float = 0.01,
+        ridge: float = 0.1,
+        rate: float = 0.05,
+        l2: float = 1e-3,
+        standardise: bool | str = "auto",
+        max_iter: int = 10,
+        tol: float = 0.005,
+        solver: str = "auto",
+        measure: str = "cosine",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_atoms = n_atoms
+        self.alpha = alpha
+        self.mu = mu
+        self.ridge = ridge
+        self.rate = rate
+        self.l2 = l2
+        self.standardise = standardise
+        self.max_iter = max_iter
+        self.tol = tol
+        self.solver = solver
+        self.measure = measure
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        x, y = self._paired_start(self.check_training(X, Y, labels, labels_y), self.alpha)
+        self._converge(self._iterations(x, y))
+        self.atoms_ = [x.atoms, y.atoms]
+        return self
+
+    def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
+        return self.encode(data, view) @ by_side(view, *self.transforms_)
+
+    def _iterations(self, x: Factorisation, y: Factorisation) -> Iterator[dict[str, float]]:
+        ux = uy = to_x = to_y = np.eye(len(x.atoms))
+        while True:
+            x.update_codes(prediction_term(to_x @ uy, y.codes, self.mu))
+            y.update_codes(prediction_term(to_y @ ux, x.codes, self.mu))
+            ux = ux + self.rate * (fit_mapping(y.codes @ to_y, x.codes, self.ridge) - ux)
+            uy = uy + self.rate * (fit_mapping(x.codes @ to_x, y.codes, self.ridge) - uy)
+            to_x, to_y = self.transforms_ = [_invert(ux), _invert(uy)]
+            coupling = misfit(y.codes, to_y @ ux, x.codes) + misfit(x.codes, to_x @ uy, y.codes)
+            coupling += self.ridge * float(np.square([ux, uy]).sum())
+            yield update_atoms(x, y) | {"coupling": self.mu * coupling}
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return super().search_space(data) | {
+            "mu": Range(1e-3, 1.0, log=True),
+            "ridge": Range(0.01, 10.0, log=True),
+            "rate": Range(0.01, 0.2, log=True),
+        }
+
+
+def _invert(matrix: np.ndarray) -> np.ndarray:
+    """U⁻¹, damped because the rows of unused atoms shrink towards zero."""
+    return fit_mapping(matrix, np.eye(len(matrix)), 1e-6)
