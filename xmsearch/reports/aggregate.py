@@ -56,6 +56,8 @@ def trials(record: Record) -> pd.DataFrame:
         for t in record.trials
     )
     frame = _frame(rows, "dataset method split trial state value params folds")
+    chosen = {(run.dataset, run.method, run.split, run.trial) for run in record.runs if not run.parameter}
+    frame["winner"] = pd.Series([(t.dataset, t.method, t.split, t.number) in chosen for t in record.trials], dtype=bool)
     return frame.assign(metric=record.manifest.objective, scored_on="validation")
 
 

@@ -1,10 +1,12 @@
 """The methods that a report sets side by side: those on one data set, from one study or several."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from xmsearch.reports.repeats import AVERAGE, Series, all_series
+from xmsearch.reports.document import STYLES
+from xmsearch.reports.repeats import AVERAGE, Score, Series, all_series
 from xmsearch.study.record import Record
 
 
@@ -37,14 +39,23 @@ class Board:
         """The direction that sums up the others."""
         return self.directions[-1]
 
+    @property
+    def main(self) -> Score:
+        return self.overall, self.metrics[0]
+
+    def chance(self, score: Score) -> float:
+        levels = (series.chance(score) for series in self.series.values())
+        return next((level for level in levels if not math.isnan(level)), math.nan)
+
+    def styled(self, labels: Sequence[str]) -> dict[str, int]:
+        """A style for as many of the labels as a figure holds: the same in every figure, if there are enough."""
+        few = len(self.styles) <= STYLES
+        return {label: self.styles[label] if few else place for place, label in enumerate(labels[:STYLES])}
+
     def ranked(self) -> list[tuple[str, Series]]:
         """The methods that have a headline score, best first."""
-        means = {
-            label: series.final.mean[at]
-            for label, series in self.series.items()
-            if series.final.n and (at := series.at(self.overall, self.metrics[0]))
-        }
-        return [(label, self.series[label]) for label in sorted(means, key=lambda label: -means[label])]
+        scored = [(label, series) for label, series in self.series.items() if series.has(self.main)]
+        return sorted(scored, key=lambda item: -item[1].score(self.main)[0])
 
     def comparable(self) -> list[dict[str, Series]]:
         """The methods, grouped by the test rows that they were scored on."""

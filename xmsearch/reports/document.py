@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
+
+STYLES = 8
+"""How many lines a figure can tell apart without colour."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,12 @@ class Table:
         spans = [(group, len(list(run))) for group, run in groupby(column.group for column in self.columns)]
         return spans if any(group for group, _ in spans) else []
 
+    @cached_property
+    def breaks(self) -> set[int]:
+        """The rows that start another group, in a table whose first column is filled only once a group."""
+        starts = [place for place, row in enumerate(self.entries) if row[0].text]
+        return set(starts[1:]) if len(starts) < len(self.rows) else set()
+
     def __str__(self) -> str:
         shared = [column.group for column in self.columns]
         lines = [
@@ -73,6 +83,11 @@ class Figure:
     caption: str
     panels: Sequence["Panel | HeatMap"]
 
+    @property
+    def inches(self) -> float:
+        """The width: that of a journal's column, or of its page."""
+        return 3.5 if len(self.panels) == 1 else 7.16
+
 
 @dataclass
 class Line:
@@ -80,14 +95,14 @@ class Line:
     x: list[float]
     y: list[float]
     style: int = 0
-    """Equal numbers look alike in all of a report's figures."""
+    """Below ``STYLES``. Equal numbers look alike."""
     spread: list[float] | None = None
     """Drawn as a band of ± this, or as error bars if the points are not ``joined``."""
     joined: bool = True
     faint: bool = False
     """Background, with no place in the legend."""
-    ringed: list[int] = field(default_factory=list)
-    """The points that are singled out."""
+    ring: tuple[float, float] | None = None
+    """A point that is singled out."""
     span: tuple[float, float] | None = None
     """A stretch of x, drawn as a bar under the curves."""
 
@@ -104,6 +119,7 @@ class Panel:
     """The names of x = 0, 1, …"""
     chance: float | None = None
     y_limits: tuple[float, float] | None = None
+    """What the axis covers at least."""
 
 
 @dataclass
@@ -118,7 +134,7 @@ class HeatMap:
     value_label: str
     dotted: list[tuple[int, int]]
     """The (x, y) cells that are singled out."""
-    ringed: list[tuple[int, int]]
+    ring: tuple[int, int] | None
 
 
 @dataclass

@@ -4,13 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from xmsearch.execution.outcome import Outcome
+from xmsearch.space import Space
 from xmsearch.study.record import Cell, DatasetInfo, Manifest, Record, Run, Trial
 
 AVERAGE = "average"
+Score = tuple[str, str]
+"""A direction and a metric."""
 
 
 @dataclass
@@ -86,18 +90,62 @@ class Series:
         counted = self.final.counted
         return [(run, self.record.outcomes[run.fit]) for run in self.runs if counted[run.repeat]]
 
-    def at(self, direction: str, metric: str) -> tuple[int, int] | None:
-        """Where a score is in ``mean`` and ``std``, if the study has it."""
-        metrics = self.record.manifest.metrics
-        if direction in self.directions and metric in metrics:
-            return self.directions.index(direction), metrics.index(metric)
-        return None
+    def by_repeat(self, score: Score, point: Repeats | None = None) -> np.ndarray:
+        """The values behind the mean at a sweep's point or, by default, of the final runs."""
+        (direction, metric), metrics, point = score, self.record.manifest.metrics, point or self.final
+        if direction not in self.directions or metric not in metrics:
+            return np.empty(0)
+        return point.values[point.counted, self.directions.index(direction), metrics.index(metric)]
 
-    def sides(self, direction: str) -> list[tuple[str, str]]:
-        """The (data set, query side) pairs whose mean a direction is."""
-        return [
-            (info.name, side) for info in self.infos for side in query_sides(info) if direction in _parts(info, side)
-        ]
+    def has(self, score: Score) -> bool:
+        return self.by_repeat(score).size > 0
+
+    def score(self, score: Score, point: Repeats | None = None) -> tuple[float, float]:
+        """Mean and std, each NaN if there are too few runs."""
+        (direction, metric), point = score, point or self.final
+        if not self.by_repeat(score, point).size:
+            return np.nan, np.nan
+        at = self.directions.index(direction), self.record.manifest.metrics.index(metric)
+        return float(point.mean[at]), float(point.std[at])
+
+    def sides(self, direction: str) -> dict[str, list[str]]:
+        """By data set, the query sides whose mean a direction is."""
+        return {
+            info.name: [side for side in query_sides(info) if direction in _parts(info, side)] for info in self.infos
+        }
+
+    def details(self, direction: str, kind: str, name: str) -> list[Any]:
+        """One item of ``Outcome.detail`` from each final run and query side of a direction."""
+        sides = self.sides(direction)
+        found = (out.detail.get(side, {}).get(kind, {}) for run, out in self.successes for side in sides[run.dataset])
+        return [items[name] for items in found if name in items]
+
+    def chance(self, score: Score) -> float:
+        """What a random ranking is expected to score. NaN until a final run has said."""
+        levels = self.details(score[0], "chance", score[1])
+        return float(np.mean(levels)) if levels else np.nan
+
+    def seconds(self, stage: str) -> float:
+        """The median over the final runs."""
+        times = [outcome.seconds[stage] for _, outcome in self.successes if stage in outcome.seconds]
+        return float(np.median(times)) if times else np.nan
+
+    @cached_property
+    def searches(self) -> dict[tuple[str, str], list[Trial]]:
+        """The trials by data set and split."""
+        searches = defaultdict(list)
+        for trial in self.trials:
+            searches[trial.dataset, trial.split].append(trial)
+        return dict(searches)
+
+    @cached_property
+    def winners(self) -> list[Trial]:
+        """The trial that each finished search chose."""
+        chosen = {(run.dataset, run.split, run.trial) for run in self.runs}
+        return [trial for trial in self.trials if (trial.dataset, trial.split, trial.number) in chosen]
+
+    def space(self, dataset: str, split: str) -> Space:
+        return next(cell for cell in self.cells if cell.dataset == dataset).spaces.get(split, {})
 
 
 def query_sides(info: DatasetInfo) -> list[str]:

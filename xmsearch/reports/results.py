@@ -28,6 +28,8 @@ class Results:
             raise InputError("name at least one study's folder")
         self.records = list(records)
         self.folders = list(folders)
+        self.warnings: list[str] = []
+        """What went wrong beside the scores in the run that made these, such as MLflow being out of reach."""
 
     @property
     def folder(self) -> Path:

@@ -1,54 +1,188 @@
-"""The tables of test scores."""
+"""The tables of test scores, with their tests and caveats."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from string import ascii_lowercase
 
 from xmsearch.reports import wording
 from xmsearch.reports.boards import Board
-from xmsearch.reports.document import Column, Entry, Table
-from xmsearch.reports.repeats import Repeats, Series
+from xmsearch.reports.document import Block, Column, Entry, Section, Table
+from xmsearch.reports.repeats import Repeats, Score, Series
+from xmsearch.reports.significance import LEVEL, Comparison, compare
 
-Score = tuple[str, str]
-"""A direction and a metric."""
+MOST_COLUMNS = 5
+WORSE = "†"
 
 
-def headline(board: Board) -> list[Score]:
+def plain_table(board: Board) -> Table:
+    """The headline scores, without tests or caveats."""
+    return _table(board, _headline(board), {}, {})
+
+
+def answer(board: Board) -> Iterator[str]:
+    """Who is best, and how surely."""
+    direction, metric = board.main
+    groups = board.comparable()
+    for group in groups:
+        ranked = [(label, series) for label, series in board.ranked() if label in group]
+        if not ranked:
+            yield f"{board.name}: there is no test {metric} for {wording.listed(list(group))}."
+            continue
+        (label, series), test = ranked[0], compare(group, board.main)
+        verb = "scores" if len(ranked) == 1 else "score highest, with" if test.best[1:] else "scores highest, with"
+        runs = "one deterministic fit" if series.final.once else wording.count(series.final.n, "run")
+        failed = f"; {series.final.n_failed} more failed" if series.final.n_failed else ""
+        who = wording.listed(test.best or [label])
+        score = wording.score(*series.score(board.main), _digits(board, _headline(board)))
+        lead = f"{board.name}: {who} {verb} a test {metric} of {score} ({direction}, {runs}{failed})."
+        yield " ".join([lead, *_certainty(test, [label for label, _ in ranked])])
+
+
+def _certainty(test: Comparison, order: list[str]) -> Iterator[str]:
+    level = [label for label in order if label in test.p and label not in test.worse]
+    if test.worse and not level and not test.untested:
+        yield f"That is significantly above {test.worse[0] if len(test.worse) == 1 else 'every other method'}."
+    if level:
+        yield f"The lead over {wording.listed(level)} is not significant."
+    if test.untested:
+        yield f"There are too few runs to test the lead over {wording.listed(test.untested)}."
+
+
+def blocks(board: Board) -> Iterator[Block]:
+    """The headline table, then the rest of a data set's test scores."""
+    headline = _headline(board)
+    yield from _tested_tables(board, headline, notes=True)
+    shown = set(headline)
+    rest = {
+        metric: [(direction, metric) for direction in board.directions if (direction, metric) not in shown]
+        for metric in board.metrics
+    }
+    if board.first.is_family:
+        yield from _by_view(board, rest.pop(board.metrics[0]))
+    more = [table for scores in rest.values() if scores for table in _by_view(board, scores)]
+    if more:
+        yield Section(f"{board.name}: the other metrics in each direction", list(more), folded=True)
+    if board.pairs:
+        tables = [table for pair in board.pairs for table in _tested_tables(pair, _headline(pair))]
+        yield Section(f"{board.name}: each pair of views", list(tables), folded=True)
+    if table := _p_values(board, headline[:MOST_COLUMNS]):
+        yield Section(f"{board.name}: p-values", [table], folded=True)
+
+
+def caveats(methods: Mapping[str, Series]) -> tuple[dict[str, str], list[str]]:
+    """The footnote marks of each method, and the footnotes."""
+    texts = {label: [note for cell in series.cells for note in cell.notes] for label, series in methods.items()}
+    distinct = dict.fromkeys(note for notes in texts.values() for note in notes)
+    letters = {note: ascii_lowercase[place % 26] * (place // 26 + 1) for place, note in enumerate(distinct)}
+    marks = {label: ",".join(sorted({letters[note] for note in notes})) for label, notes in texts.items()}
+    return marks, [f"{letter}: {note}" for note, letter in letters.items()]
+
+
+def data_notes(methods: Mapping[str, Series]) -> list[str]:
+    return list(dict.fromkeys(note for series in methods.values() for info in series.infos for note in info.notes))
+
+
+def _headline(board: Board) -> list[Score]:
     """The first metric in each direction, and the others overall. A family has too many directions for that."""
     first, *others = board.metrics
     directions = [board.overall] if board.first.is_family else board.directions
     return [(direction, first) for direction in directions] + [(board.overall, metric) for metric in others]
 
 
-def plain_table(board: Board) -> Table:
-    """The headline scores, without tests or caveats."""
-    return score_table(board, headline(board), {})
+def _by_view(board: Board, scores: list[Score]) -> Iterator[Table]:
+    for as_gallery in (False, True):
+        part = [score for score in scores if score[0].startswith("any_to_") == as_gallery]
+        for table in _tested_tables(board, part):
+            if board.first.is_family:
+                role = "gallery" if as_gallery else "queries"
+                table.caption = f"{board.name}: test scores with each view as the {role}, averaged over the other views"
+            yield table
 
 
-def score_table(board: Board, scores: Sequence[Score], marks: Mapping[tuple[str, Score], Entry]) -> Table:
-    """A row for each method. ``marks`` says how to set off a method's score."""
+def _tested_tables(board: Board, scores: Sequence[Score], *, notes: bool = False) -> Iterator[Table]:
+    letters, footnotes = caveats(board.series)
+    for start in range(0, len(scores), MOST_COLUMNS):
+        part = scores[start : start + MOST_COLUMNS]
+        tests = [(score, compare(group, score)) for score in part for group in board.comparable()]
+        marks = {(label, score): Entry("", bold=True) for score, test in tests for label in test.best}
+        marks |= {(label, score): Entry("", mark=WORSE) for score, test in tests for label in test.worse}
+        table = _table(board, part, marks, letters)
+        if notes:
+            table.rows = [*table.rows, *_chance(board, part)]
+            table.notes += [*_test_notes(board, [test for _, test in tests]), *footnotes, *data_notes(board.series)]
+        elif marks or footnotes:
+            table.notes = ["The marks are explained under the data set's first table."]
+        yield table
+
+
+def _table(
+    board: Board, scores: Sequence[Score], marks: Mapping[tuple[str, Score], Entry], letters: Mapping[str, str]
+) -> Table:
     digits = _digits(board, scores)
+
+    def entry(label: str, score: Score) -> Entry:
+        mark = marks.get((label, score), Entry(""))
+        return Entry(wording.score(*board.series[label].score(score), digits), mark.bold, mark.mark)
+
     rows = [
-        [label, *(_entry(series, score, digits, marks.get((label, score))) for score in scores), *_counts(series.final)]
+        [Entry(label, mark=letters.get(label, "")), *(entry(label, score) for score in scores), *_counts(series.final)]
         for label, series in board.series.items()
     ]
     columns = [Column("method"), *(Column(*score) for score in scores), Column("n"), Column("failed")]
-    pairs = f", over {len(board.first.sides(board.overall))} ordered pairs of views" if board.first.is_family else ""
-    notes = ["det.: the method is deterministic and the split is fixed, so it was fitted once."]
-    once = any(series.final.once for series in board.series.values())
-    return Table(f"{board.name}: test scores{pairs}, mean ± std of n runs", columns, rows, notes if once else [])
+    n_pairs = sum(map(len, board.first.sides(board.overall).values()))
+    pairs = f" over {n_pairs} ordered pairs of views" if board.first.is_family else ""
+    table = Table(f"{board.name}: test scores{pairs}, mean ± std of n runs", columns, rows)
+    if any(series.final.once for series in board.series.values()):
+        table.notes.append("det.: the method is deterministic and the split is fixed, so it was fitted once.")
+    if any(series.final.n_failed for series in board.series.values()):
+        table.notes.append("Failed runs are not in the mean, which may flatter a method.")
+    if len(groups := board.comparable()) > 1:
+        sets = "; ".join(wording.listed(list(group)) for group in groups)
+        table.notes.append(f"Scored on different test rows, and so compared only within each group: {sets}.")
+    return table
 
 
 def _digits(board: Board, scores: Sequence[Score]) -> int:
     """Three decimals, or four where three would hide a spread."""
-    stds = (each.final.std[at] for each in board.series.values() for score in scores if (at := each.at(*score)))
-    return 4 if any(5e-5 <= std < 5e-4 for std in stds) else 3
-
-
-def _entry(series: Series, score: Score, digits: int, mark: Entry | None) -> Entry:
-    at = series.at(*score)
-    text = wording.score(series.final.mean[at], series.final.std[at], digits) if at else wording.MISSING
-    return Entry(text, mark.bold, mark.mark) if mark else Entry(text)
+    return 4 if any(5e-5 <= each.score(score)[1] < 5e-4 for each in board.series.values() for score in scores) else 3
 
 
 def _counts(final: Repeats) -> list[Entry]:
     n = "1 (det.)" if final.once else f"{final.n} ({final.n_pending} to come)" if final.n_pending else str(final.n)
     return [Entry(n), Entry(str(final.n_failed), bold=final.n_failed > 0)]
+
+
+def _chance(board: Board, scores: Sequence[Score]) -> list[list[str]]:
+    levels = [board.chance(score) for score in scores]
+    if len(board.comparable()) > 1 or all(map(math.isnan, levels)):
+        return []
+    return [["(chance)", *(wording.score(level, digits=_digits(board, scores)) for level in levels), "", ""]]
+
+
+def _test_notes(board: Board, tests: list[Comparison]) -> Iterator[str]:
+    if any(test.best for test in tests):
+        names = {
+            "t-test paired over queries, with the variance between runs added"
+            if series.infos[0].fixed_test
+            else "Nadeau–Bengio corrected t-test over the splits"
+            for series in board.series.values()
+        }
+        yield (
+            f"Bold: the column's best. {WORSE}: significantly below it (p < {LEVEL}; {' or '.join(sorted(names))}; "
+            "Holm's correction over all pairs of methods in the column)."
+        )
+    if untested := list(dict.fromkeys(label for test in tests for label in test.untested)):
+        yield f"Too few runs to test against the best: {wording.listed(untested)}."
+
+
+def _p_values(board: Board, scores: Sequence[Score]) -> Table | None:
+    texts: dict[tuple[str, Score], str] = {}
+    for score in scores:
+        for test in (compare(group, score) for group in board.comparable()):
+            texts |= {(label, score): "best" for label in test.best}
+            texts |= {(label, score): "< 0.001" if p < 0.001 else f"{p:.3f}" for label, p in test.p.items()}
+    if set(texts.values()) <= {"best"}:
+        return None
+    rows = [[label, *(texts.get((label, score), wording.MISSING) for score in scores)] for label in board.series]
+    columns = [Column("method"), *(Column(*score) for score in scores)]
+    return Table(f"{board.name}: Holm-adjusted p-values of the test scores against each column's best", columns, rows)

@@ -20,6 +20,10 @@ def setting(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def seconds(value: float) -> str:
+    return MISSING if math.isnan(value) else f"{value:,.0f} s" if value >= 100 else f"{float(f'{value:.2g}'):g} s"
+
+
 def count(n: int, noun: str, plural: str = "") -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 

@@ -1,0 +1,219 @@
+"""Drawing a figure as PDF and PNG.
+
+Margins are fixed in inches and labels are placed outright, because measuring text is most of matplotlib's time.
+Lines differ in dashes and markers as well as in colour, so that they can be told apart in grey.
+"""
+
+import math
+import warnings
+from io import BytesIO
+from typing import Any
+
+import matplotlib
+import matplotlib.figure
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from xmsearch.reports import wording
+from xmsearch.reports.document import Figure, HeatMap, Line, Panel, one_line
+
+DPI = 200
+_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE, _HEIGHT, _LEGEND_ROW = 0.55, 0.12, 0.42, 0.08, 0.16, 1.6, 0.17
+_LETTER = 0.064
+"""The width of an average letter."""
+_COLOURS = ("#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
+_MARKERS = "os^DvPX<"
+_DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.5, 1)))
+_CHANCE: dict[str, Any] = {"color": "0.45", "linestyle": (0, (1, 2)), "linewidth": 0.9}
+_RC: dict[Any, Any] = {
+    "font.size": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "axes.titlesize": 8,
+    "axes.titley": 1.0,
+    "axes.titlepad": 4,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.2,
+    "hatch.color": "0.7",
+    "text.parse_math": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+}
+
+
+def draw(figure: Figure) -> dict[str, bytes]:
+    """The figure's files, by suffix."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | _RC), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas, png, pdf = _lay_out(figure), BytesIO(), BytesIO()
+        canvas.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+
+def _lay_out(figure: Figure) -> matplotlib.figure.Figure:
+    n = len(figure.panels)
+    columns = 2 if n == 4 else min(n, 3)
+    rows, width = math.ceil(n / columns), figure.inches
+    keys = _legend_keys(figure)
+    across = max(1, min(len(keys), int(width / (0.6 + _LETTER * max(map(len, keys), default=0)))))
+    mapped = isinstance(figure.panels[0], HeatMap)
+    plot_height = 2.1 if mapped else _HEIGHT
+    cell = _BOTTOM + plot_height + _TOP + _TITLE * any(panel.title for panel in figure.panels)
+    height = rows * cell + (_LEGEND_ROW * math.ceil(len(keys) / across) + 0.05 if keys else 0)
+    canvas = matplotlib.figure.Figure((width, height))
+    for place, panel in enumerate(figure.panels):
+        left, bottom = place % columns * width / columns + _LEFT, (rows - 1 - place // columns) * cell + _BOTTOM
+        plot_width = width / columns - _LEFT - _RIGHT - 0.7 * mapped
+        axes = canvas.add_axes((left / width, bottom / height, plot_width / width, plot_height / height))
+        _label(axes, panel, plot_width, plot_height)
+        if isinstance(panel, HeatMap):
+            _heat_map(axes, panel, plot_width)
+        else:
+            _panel(axes, panel, plot_width)
+    if keys:
+        # Labels are set afterwards, because a legend drops those that start with an underscore.
+        legend = canvas.legend(
+            list(keys.values()), ["-"] * len(keys), loc="upper center", ncols=across, frameon=False,
+            borderaxespad=0, handlelength=2.8, columnspacing=1.2, handletextpad=0.5, labelspacing=0.4,
+        )  # fmt: skip
+        for text, label in zip(legend.get_texts(), keys, strict=True):
+            text.set_text(_fitted(label, width - 0.7))
+    return canvas
+
+
+def _legend_keys(figure: Figure) -> dict[str, Line2D]:
+    panels = [panel for panel in figure.panels if isinstance(panel, Panel)]
+    lines = sorted((line for panel in panels for line in panel.lines if not line.faint), key=lambda line: line.joined)
+    keys = {line.label: Line2D([], [], **_look(line)) for line in lines}
+    if any(panel.chance is not None for panel in panels):
+        keys["(chance)"] = Line2D([], [], **_CHANCE)
+    return keys
+
+
+def _look(line: Line) -> dict[str, Any]:
+    if line.faint and line.joined:
+        return {"color": "0.15", "alpha": 0.6, "linewidth": 0.7}
+    if line.faint:
+        return {"color": "0.65", "marker": ".", "linestyle": "none"}
+    return {
+        "color": _COLOURS[line.style],
+        "marker": _MARKERS[line.style],
+        "markerfacecolor": "white" if line.style % 2 else _COLOURS[line.style],
+        "markeredgewidth": 0.8,
+        "linestyle": _DASHES[line.style % len(_DASHES)] if line.joined else "none",
+    } | ({} if line.joined else {"markersize": 4.5})
+
+
+def _fitted(text: str, inches: float) -> str:
+    most = max(4, int(inches / _LETTER))
+    return one_line(text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}")
+
+
+def _label(axes: Axes, panel: Panel | HeatMap, width: float, height: float) -> None:
+    axes.set_title(_fitted(panel.title, width))
+    axes.set_xlabel(_fitted(panel.x_label, width))
+    axes.set_ylabel(_fitted(panel.y_label, height + 0.2))
+    axes.xaxis.set_label_coords(0.5, -0.24 / height)
+    axes.yaxis.set_label_coords(-0.41 / width, 0.5)
+    axes.tick_params(length=2.5, width=0.6, pad=2)
+
+
+def _panel(axes: Axes, panel: Panel, width: float) -> None:
+    _x_axis(axes, panel, width)
+    for place, line in enumerate(panel.lines):
+        dodge = 0.5 * ((place + 0.5) / len(panel.lines) - 0.5) if panel.categories and not line.joined else 0
+        _line(axes, line, dodge)
+    if panel.chance is not None:
+        axes.axhline(panel.chance, **_CHANCE)
+    levels = [*(panel.y_limits or ()), *([] if panel.chance is None else [panel.chance])]
+    axes.update_datalim([(1, level) for level in levels], updatex=False)
+    axes.autoscale(axis="y")
+    low, high = axes.get_ylim()
+    spans = [(line.span, _look(line)) for line in panel.lines if line.span]
+    for place, (span, look) in enumerate(spans, start=1):
+        axes.plot(span, [low - 0.05 * place * (high - low)] * 2, **look | {"linewidth": 2, "linestyle": "-"})
+    axes.set_ylim(low - 0.05 * (len(spans) + bool(spans)) * (high - low), high)
+    ticks = ticker.MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    ticks = [tick for tick in ticks if low <= tick <= high]
+    axes.set_yticks(ticks, _numbers(ticks))
+
+
+def _numbers(ticks: list[float]) -> list[str]:
+    """Labels with as many decimals as the step between them needs."""
+    step = ticks[1] - ticks[0] if len(ticks) > 1 else 1
+    plain = [f"{tick + 0.0:.{max(0, -math.floor(math.log10(step) + 1e-9))}f}" for tick in ticks]
+    short = [f"{tick:.3g}".replace("e+0", "e").replace("e-0", "e-") for tick in ticks]
+    return short if max(map(len, plain), default=0) > 6 and len(set(short)) == len(short) else plain
+
+
+def _line(axes: Axes, line: Line, dodge: float) -> None:
+    look, x, y = _look(line), np.array(line.x, float) + dodge, np.array(line.y, float)
+    if line.spread:
+        spread = np.nan_to_num(line.spread)
+        if line.joined:
+            axes.fill_between(x, y - spread, y + spread, color=look["color"], alpha=0.18, linewidth=0)
+        else:
+            axes.vlines(x, y - spread, y + spread, color=look["color"], linewidth=0.8)
+    every = 1 if len(x) <= 15 or not line.joined else math.ceil(len(x) / 8)
+    axes.plot(x, y, markevery=(line.style * every // 3 % every, every), **look)
+    if line.ring:
+        _ring(axes, line.ring[0] + dodge, line.ring[1], look["color"])
+
+
+def _ring(axes: Axes, x: float, y: float, colour: str) -> None:
+    axes.plot(x, y, "o", markersize=9, markerfacecolor="none", markeredgecolor=colour, markeredgewidth=0.9)
+
+
+def _x_axis(axes: Axes, panel: Panel, width: float) -> None:
+    if panel.categories:
+        _name_ticks(axes.xaxis, panel.categories, width)
+        axes.set_xlim(-0.5, len(panel.categories) - 0.5)
+    elif panel.log_x:
+        axes.set_xscale("log")
+        every = [x for line in panel.lines for x in (*line.x, *(line.ring or ())[:1])]
+        low, high = min(every) / 1.15, max(every) * 1.15
+        ticks = _log_ticks(low, high, int(width / 0.36)) or [min(every), max(every)]
+        axes.set_xticks(ticks, list(map(wording.setting, ticks)))
+        axes.xaxis.set_minor_locator(ticker.NullLocator())
+        margin = (high / low) ** 0.04
+        axes.set_xlim(low / margin, high * margin)
+    else:
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(int(width / 0.35), steps=[1, 2, 5, 10], integer=panel.whole_x))
+
+
+def _log_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers between the bounds, as close together as there is room for. Empty if there are not two."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for multiples in ((1, 2, 5), (1, 3), (1,)):
+        ticks = [tick for power in powers for m in multiples if low <= (tick := float(f"{m}e{power}")) <= high]
+        if len(ticks) <= most:
+            break
+    return ticks[:: math.ceil(len(ticks) / most)] if len(ticks) > 1 else []
+
+
+def _name_ticks(axis: Any, names: list[str], inches: float, room: float = 0.33) -> None:
+    places = range(0, len(names), math.ceil(len(names) * room / inches))
+    letters = inches / len(places) * 1.15 if axis.axis_name == "x" else 0.42
+    axis.set_ticks(places, [_fitted(names[place], max(letters, 0.42)) for place in places])
+
+
+def _heat_map(axes: Axes, heat_map: HeatMap, width: float) -> None:
+    values = np.array(heat_map.values)
+    axes.patch.set_hatch("////")
+    edges = [np.arange(n + 1) - 0.5 for n in values.shape[::-1]]
+    mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(values), cmap="viridis", rasterized=values.size > 2500)
+    _name_ticks(axes.xaxis, heat_map.x_names, width)
+    _name_ticks(axes.yaxis, heat_map.y_names, 2.1, room=0.15)
+    size = min(4.0, 60 / max(values.shape))
+    axes.plot(*np.transpose(heat_map.dotted), "o", color="white", markeredgecolor="black", markersize=size, mew=0.5)
+    if heat_map.ring:
+        axes.plot(*heat_map.ring, "o", markersize=10.5, markerfacecolor="none", markeredgecolor="white")
+        _ring(axes, *heat_map.ring, "black")
+    bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label=one_line(heat_map.value_label))
+    bar.ax.tick_params(length=2.5, width=0.6, pad=2)

@@ -1,0 +1,146 @@
+"""The report as a LaTeX document for pdflatex. Its booktabs tables can be copied into a paper one by one."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from xmsearch.reports.document import Alert, Block, Entry, Figure, Listing, Section, Table, one_line
+
+_PREAMBLE = r"""\documentclass[10pt]{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern}
+\usepackage[margin=0.67in]{geometry}
+\usepackage{array,booktabs,float,graphicx,longtable}
+% Shrinks a table that is wider than the text.
+\newsavebox{\fitbox}
+\newcommand{\fit}[1]{\sbox{\fitbox}{#1}%
+  \ifdim\wd\fitbox>\linewidth\resizebox{\linewidth}{!}{\usebox{\fitbox}}\else\usebox{\fitbox}\fi}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{4pt}
+\setlength{\belowcaptionskip}{4pt}
+\setlength{\footskip}{20pt}
+\setlength{\LTcapwidth}{\textwidth}
+\setcounter{secnumdepth}{0}
+\sloppy
+\raggedbottom
+\begin{document}"""
+LINES_A_PAGE = 42
+_LETTERS_A_LINE = 118
+_NAMED = {
+    "\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater",
+    "|": "textbar", '"': "textquotedbl", "`": "textasciigrave", "†": "dag", "…": "dots", "–": "textendash",
+    "—": "textemdash", "‘": "textquoteleft", "’": "textquoteright", "“": "textquotedblleft", "”": "textquotedblright",
+}  # fmt: skip
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi "
+    "psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+_MATHS = {"±": r"\pm", "×": r"\times", "−": "-", "≥": r"\geq", "≤": r"\leq", "→": r"\rightarrow", "≈": r"\approx"} | {
+    letter: f"\\{name}" for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
+}
+_SPECIAL = re.compile(r"""[^ a-zA-Z0-9.:;()=+/!?@,'-]|([,'-])(?=\1)""")
+
+
+def escape(text: str) -> str:
+    return _SPECIAL.sub(lambda match: _letter(match[0]), unicodedata.normalize("NFC", one_line(text)))
+
+
+def _letter(letter: str) -> str:
+    if letter in _NAMED:
+        return f"\\{_NAMED[letter]}{{}}"
+    if letter in _MATHS:
+        return f"${_MATHS[letter]}$"
+    if letter in "&%$#_{}":
+        return f"\\{letter}"
+    if letter in ",'-":  # two in a row are a ligature
+        return f"{letter}{{}}"
+    if letter in "[]*":  # at the start of a row, they would belong to the line break before it
+        return f"{{{letter}}}"
+    accented = letter < "\u0180" and unicodedata.normalize("NFD", letter)[0].isascii()
+    return letter if letter <= "ÿ" or accented or letter in "ŁłŒœĐđı" else f"{{[}}U+{ord(letter):04X}{{]}}"
+
+
+def render(report: Section) -> str:
+    parts = [_PREAMBLE, rf"{{\LARGE\bfseries {escape(report.title)}\par}}"]
+    parts += [part for block in report.blocks for part in _parts(block)]
+    return "\n\n".join([*parts, "\\end{document}\n"])
+
+
+def _parts(block: Block) -> Iterator[str]:
+    match block:
+        case str():
+            yield escape(block)
+        case Alert():
+            yield rf"\textbf{{{escape(block.text)}}}"
+        case Listing():
+            lines = (escape(line).replace(" ", "\\ ") for line in block.text.expandtabs().splitlines())
+            body = "\n".join(rf"\mbox{{}}{line}\par" for line in lines)
+            yield f"{{\\ttfamily\\footnotesize\\raggedright\\setlength{{\\parskip}}{{0pt}}\n{body}}}"
+        case Figure():
+            picture = rf"\fit{{\includegraphics{{figures/{block.name}.pdf}}}}"
+            yield "\n".join([r"\begin{figure}[H]\centering", picture, _caption(block.caption), r"\end{figure}"])
+        case Table():
+            yield "\n".join(_table(block))
+        case Section():
+            yield rf"\{'subsection' if block.folded else 'section'}{{{escape(block.title)}}}"
+            for inner in block.blocks:
+                yield from _parts(inner)
+
+
+def _caption(text: str) -> str:
+    return rf"\caption{{{escape(text)}}}"
+
+
+def _table(table: Table) -> Iterator[str]:
+    layout, n_lines = _layout(table)
+    head = [r"\toprule", *_groups(table), _row([Entry(column.title) for column in table.columns]), r"\midrule"]
+    body = [r"\addlinespace " * (place in table.breaks) + _row(row) for place, row in enumerate(table.entries)]
+    notes = [rf"{{\footnotesize\raggedright {escape(note)}\par}}" for note in table.notes]
+    if n_lines + sum(1 + len(note) // _LETTERS_A_LINE for note in table.notes) > LINES_A_PAGE:
+        yield from [r"{\footnotesize\setlength{\tabcolsep}{4pt}", rf"\begin{{longtable}}{{{layout}}}"]
+        yield from [_caption(table.caption) + r"\\", *head, r"\endfirsthead", *head, r"\endhead"]
+        yield from [*body, r"\bottomrule", r"\end{longtable}}", *notes]
+    else:
+        yield from [r"\begin{table}[H]\centering\small", _caption(table.caption)]
+        yield from [rf"\fit{{\begin{{tabular}}{{{layout}}}", *head, *body, r"\bottomrule", r"\end{tabular}}"]
+        yield from [r"\par\smallskip", *notes, r"\end{table}"]
+
+
+def _layout(table: Table) -> tuple[str, int]:
+    """The column specification, in which prose shares the width that the rest leaves, and the lines it will take."""
+    texts = [[column.title for column in table.columns], *([entry.text for entry in row] for row in table.entries)]
+    needs = [3 + max(map(len, column)) for column in zip(*texts, strict=True)]
+    prose = [column.prose for column in table.columns]
+    widths, room = (
+        needs.copy(),
+        _LETTERS_A_LINE - sum(need for need, wraps in zip(needs, prose, strict=True) if not wraps),
+    )
+    wrapping = sorted((place for place, wraps in enumerate(prose) if wraps), key=needs.__getitem__)
+    for done, place in enumerate(wrapping):
+        widths[place] = min(needs[place], max(30, room // (len(wrapping) - done)))
+        room -= widths[place]
+    layout = "".join(
+        "l" if width == need else rf">{{\raggedright\arraybackslash}}p{{{(width - 3) / _LETTERS_A_LINE:.2f}\linewidth}}"
+        for width, need in zip(widths, needs, strict=True)
+    )
+    return layout, sum(max(1 + len(text) // width for text, width in zip(row, widths, strict=True)) for row in texts)
+
+
+def _groups(table: Table) -> Iterator[str]:
+    if table.groups:
+        yield " & ".join(rf"\multicolumn{{{n}}}{{c}}{{{escape(group)}}}" for group, n in table.groups) + r" \\"
+    last = 0
+    for group, n in table.groups:
+        last += n
+        if group:
+            yield rf"\cmidrule(lr){{{last - n + 1}-{last}}}"
+
+
+def _row(row: list[Entry]) -> str:
+    # The braces keep a leading parenthesis from being read as an option of the rule above.
+    return "{}" * row[0].text.startswith("(") + " & ".join(map(_entry, row)) + r" \\"
+
+
+def _entry(entry: Entry) -> str:
+    text = rf"\textbf{{{escape(entry.text)}}}" if entry.bold else escape(entry.text)
+    return rf"{text}\textsuperscript{{{escape(entry.mark)}}}" if entry.mark else text

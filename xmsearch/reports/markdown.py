@@ -1,0 +1,52 @@
+"""The report as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterator
+
+from xmsearch.reports.document import Alert, Block, Entry, Figure, Listing, Section, Table, one_line
+
+# An underscore inside a word is no markup, and names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|$&#~{}]|(?<![^\W_])_|_(?![^\W_])")
+_LIST_ITEM = re.compile(r"^(\d*)([-+.)])(?=\s|-|$)")
+
+
+def escape(text: str) -> str:
+    return _LIST_ITEM.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", one_line(text).strip()))
+
+
+def render(report: Section) -> str:
+    return "\n\n".join(_paragraphs(report, 1)) + "\n"
+
+
+def _paragraphs(block: Block, depth: int) -> Iterator[str]:
+    match block:
+        case str():
+            yield escape(block)
+        case Alert():
+            yield f"> {escape(block.text)}"
+        case Listing():
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
+            yield f"{fence}\n{block.text.rstrip()}\n{fence}"
+        case Figure():
+            yield f"![{escape(block.name)}](figures/{block.name}.png)"
+            yield escape(block.caption)
+        case Table():
+            yield f"**{escape(block.caption)}**"
+            yield "\n".join(f"| {' | '.join(row)} |" for row in _rows(block))
+            yield from map(escape, block.notes)
+        case Section():
+            yield f"{'#' * depth} {escape(block.title)}"
+            for inner in block.blocks:
+                yield from _paragraphs(inner, depth + 1)
+
+
+def _rows(table: Table) -> Iterator[list[str]]:
+    yield [escape(f"{column.group}: {column.title}" if column.group else column.title) for column in table.columns]
+    yield ["---"] * len(table.columns)
+    for row in table.entries:
+        yield list(map(_entry, row))
+
+
+def _entry(entry: Entry) -> str:
+    text = f"**{escape(entry.text)}**" if entry.bold else escape(entry.text)
+    return f"{text}<sup>{escape(entry.mark)}</sup>" if entry.mark else text
