@@ -9,6 +9,7 @@ from typing import Any
 from xmsearch.methods import BUILT_IN
 
 __version__ = "0.1.0"
+DEFAULT_OUT = "xmsearch-runs"
 
 _HOMES = {
     "Choice": "xmsearch.space",

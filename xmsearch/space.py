@@ -22,10 +22,10 @@ class _Conditional:
 class Range(_Conditional):
     """Numbers from ``low`` to ``high``, both included. Whole numbers if both bounds are ``int``."""
 
-    low: float
-    high: float
+    low: int | float
+    high: int | float
     log: bool = False
-    step: float | None = None
+    step: int | float | None = None
     points: int | None = None
     """How many values a grid or a sweep takes."""
 

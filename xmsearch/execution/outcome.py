@@ -12,7 +12,7 @@ class Outcome:
     seconds: dict[str, float] = field(default_factory=dict)
     """``prepare``, ``fit`` and ``score``. Work shared with an earlier fit on the same worker is not counted again."""
     detail: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """For final runs, by query side: ``per_query``, ``chance`` and ``curves``, as in ``scoring.Scores`` but as lists."""
+    """For final runs, by query side: ``per_query``, ``chance`` and ``curves``, as in ``scoring.Scores``, as lists."""
     deterministic: bool = False
     """Another seed would give the same result."""
     failure: Literal["", "error", "timeout", "crash"] = ""
@@ -23,6 +23,8 @@ class Outcome:
     """Seconds since the epoch."""
     model: dict[str, bytes] | None = None
     """The files of the saved model, where one was asked for."""
+    model_error: str = ""
+    """Why the model could not be saved. The scores stand."""
 
     @property
     def total_seconds(self) -> float:

@@ -95,7 +95,7 @@ class Matcher(BaseEstimator):
         """Check the arguments of ``fit`` against what the method needs."""
         self.check_params()
         name = type(self).__name__
-        x, y = _matrix(X, "X"), _matrix(Y, "Y")
+        x, y = check_matrix(X, "X"), check_matrix(Y, "Y")
         self.n_features_ = [x.shape[1], y.shape[1]]
         if labels is None and (self.needs_labels or labels_y is not None):
             raise InputError(f"{name} needs class labels")
@@ -119,7 +119,7 @@ class Matcher(BaseEstimator):
         """Check the arguments of ``embed`` against what ``check_training`` saw."""
         if not hasattr(self, "n_features_"):
             raise InputError(f"this {type(self).__name__} is not fitted yet")
-        rows, expected = _matrix(data, f"view {view}"), by_side(view, *self.n_features_)
+        rows, expected = check_matrix(data, f"view {view}"), by_side(view, *self.n_features_)
         if rows.shape[1] != expected:
             raise InputError(f"view {view} was fitted with {expected} features, not {rows.shape[1]}")
         return rows
@@ -138,7 +138,7 @@ def full_space(method: type[Matcher], data: DataProfile) -> Space:
     return shared | method.search_space(data)
 
 
-def _matrix(data: ArrayLike, name: str) -> np.ndarray:
+def check_matrix(data: ArrayLike, name: str) -> np.ndarray:
     rows = np.asarray(data, dtype=np.float64)
     if rows.ndim != 2 or not rows.size:
         raise InputError(f"{name} must be a matrix with a sample in each row, but its shape is {rows.shape}")

@@ -1,0 +1,138 @@
+"""What a worker does with a batch: runs each fit within its limits, and turns whatever goes wrong into an outcome."""
+
+import faulthandler
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from multiprocessing.connection import Connection, Pipe
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from xmsearch.errors import XmsearchError
+from xmsearch.execution.fit import Fit, Material, run_fit
+from xmsearch.execution.outcome import Outcome
+from xmsearch.memo import Memo
+from xmsearch.methods.code import MethodCode
+from xmsearch.versions import numerical_versions
+
+MEMO_BYTES = 512 * 2**20
+_GRACE = 2.0  # seconds past the time limit before a fit that ignores signals loses its process
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What all the fits of one data set × method have in common, besides the data."""
+
+    code: MethodCode
+    cpus: int
+    memory: int
+    time_limit: float
+
+
+class Interrupted(Exception):
+    """The fit's process was killed from outside, so the fit itself may be sound."""
+
+
+class _TimeUp(BaseException):
+    """Not an ``Exception``, which a method might swallow."""
+
+
+def run_batch(material: Material, job: Job, fits: list[Fit], isolate: bool, versions: dict[str, str]) -> list[Outcome]:
+    here = numerical_versions()
+    if here != versions:
+        differences = [
+            f"{name} {here[name]}, not {wanted}" for name, wanted in versions.items() if here[name] != wanted
+        ]
+        raise XmsearchError(f"a node has {'; '.join(differences)}. Install the same versions on every node")
+    return [_isolated(material, job, fit) if isolate else _guarded(material, job, fit) for fit in fits]
+
+
+@cache
+def _process_state() -> tuple[Memo, ThreadpoolController]:
+    return Memo(MEMO_BYTES), ThreadpoolController()
+
+
+def _guarded(material: Material, job: Job, fit: Fit) -> Outcome:
+    memo, pools = _process_state()
+    try:
+        with pools.limit(limits=job.cpus), _deadline(job.time_limit):
+            outcome = run_fit(material, job.code, fit, memo)
+    except _TimeUp:
+        outcome = _timed_out(job)
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:500]
+        outcome = Outcome(failure="error", error=cause, traceback=traceback.format_exc())
+    outcome.finished = time.time()
+    return outcome
+
+
+def _timed_out(job: Job) -> Outcome:
+    return Outcome(failure="timeout", error=f"ran past the time limit of {job.time_limit:g} s")
+
+
+@contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
+    """Interrupt Python code at the limit. Native code does not see the signal, so its process ends soon after."""
+
+    def time_up(*_: Any) -> None:
+        raise _TimeUp
+
+    signals = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+    faulthandler.dump_traceback_later(seconds + _GRACE, exit=True, file=2)
+    if signals:
+        signal.signal(signal.SIGALRM, time_up)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        if signals:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _isolated(material: Material, job: Job, fit: Fit) -> Outcome:
+    """Run a fit that took a worker down in a process of its own, to see how it ends."""
+    ours, theirs = Pipe()
+    command = [sys.executable, "-m", __name__, str(theirs.fileno())]
+    with subprocess.Popen(command, pass_fds=[theirs.fileno()]) as child, ours:
+        theirs.close()
+        started = None
+        try:
+            ours.send((material, job, fit))
+            started = ours.recv()
+            return ours.recv()
+        except (EOFError, ConnectionError):
+            status = child.wait()
+    if started and time.time() - started > job.time_limit:
+        outcome = _timed_out(job)
+    elif -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
+        raise Interrupted(signal.Signals(-status).name)
+    else:
+        how = f"signal {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
+        outcome = Outcome(failure="crash", error=f"ended its process with {how}")
+    outcome.finished = time.time()
+    return outcome
+
+
+def _serve_one(connection: Connection) -> None:
+    def leave_with_parent() -> None:
+        connection.poll(None)
+        os._exit(1)
+
+    request = connection.recv()
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    connection.send(time.time())
+    connection.send(_guarded(*request))
+
+
+if __name__ == "__main__":
+    _serve_one(Connection(int(sys.argv[1])))
