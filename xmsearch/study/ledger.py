@@ -140,7 +140,7 @@ class LedgerWriter(Ledger):
             self._format = FORMAT
 
     def begin(self, manifest: Manifest, *, forget: Iterable[str] = ()) -> None:
-        """Start the study's tables afresh, and forget the fits that failed in the ways named, so that they run again."""
+        """Start the study's tables afresh. Fits that failed in one of the ways in ``forget`` will run again."""
         self._db.executemany("DELETE FROM fits WHERE failure = ?", [(kind,) for kind in forget])
         for table in ("study", "trials", "runs"):
             self._db.execute(f"DELETE FROM {table}")
@@ -160,7 +160,7 @@ class LedgerWriter(Ledger):
 
     def add(self, entry: Trial | Run) -> None:
         table = "trials" if isinstance(entry, Trial) else "runs"
-        self._db.execute(f"INSERT INTO {table} (entry) VALUES (?)", (json.dumps(vars(entry)),))
+        self._db.execute(f"INSERT INTO {table} (entry) VALUES (?)", (json.dumps(vars(entry), default=repr),))
 
     def commit(self) -> None:
         self._db.commit()

@@ -39,7 +39,7 @@ class Cell:
     method: str
     use: str
     key: str
-    """A hash of everything that determines the cell's numbers."""
+    """A hash of the data, code and settings. More trials, repeats or sweeps leave it as it is."""
     params: dict[str, Any]
     """Held fixed by the study file."""
     spaces: dict[str, dict[str, Range | Choice]]
@@ -133,3 +133,16 @@ class Record:
     """Those that have ended, well or not. A search with no winner leaves runs whose outcome is a failure."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     """By fit, for all that the trials and runs name."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    settled: int
+    planned: int
+    fitted: int
+    failed: int
+    seconds_left: float | None
+    current: str
+    """The first data set × method that is not done."""
+    best: float | None
+    """Its best validation score so far."""

@@ -1,0 +1,12 @@
+# A first study, on bundled data: match handwritten digits across two kinds of feature.
+name: quickstart
+repeats: 10
+metrics: [map, rank1]
+search: {trials: 12, folds: 1}
+
+datasets:
+  digits: {source: mfeat, views: [fou, kar]}
+
+methods:
+  gcdl1: {}
+  rlpls: {}
