@@ -1,0 +1,3 @@
+from xmsearch.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Ledger → MLflow. The only importer of MLflow."""
