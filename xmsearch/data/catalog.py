@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from xmsearch.errors import InputError
+from xmsearch.errors import InputError, unknown
 
 _FILE_KEYS = ("views", "labels", "groups", "train", "test", "id", "paired", "classes", "skip_unlabelled")
 
@@ -105,28 +105,39 @@ SOURCES: Mapping[str, Source] = {
 }
 
 
-def folders(source: Source) -> list[Path]:
-    """Where a source is looked for when the study gives no ``path``, in order."""
+def source_named(name: str) -> Source:
+    if name not in SOURCES:
+        raise InputError(unknown("source", name, SOURCES))
+    return SOURCES[name]
+
+
+def _lacking(source: Source, folder: Path) -> list[str]:
+    return [name for name in source.contents if not (folder / name).exists()]
+
+
+def folder_of(source: Source) -> Path:
+    """Under XMSEARCH_DATA, else in the user's cache: the first that is complete, or else the first."""
     from platformdirs import user_cache_path
 
-    shared = os.environ.get("XMSEARCH_DATA")
-    return [
-        root / source.folder for root in ([Path(shared).expanduser()] if shared else []) + [user_cache_path("xmsearch")]
-    ]
+    roots = [os.environ.get("XMSEARCH_DATA"), user_cache_path("xmsearch")]
+    places = [Path(root).expanduser() / source.folder for root in roots if root]
+    return next((folder for folder in places if not _lacking(source, folder)), places[0])
 
 
-def lacking(source: Source, folder: Path) -> list[str]:
-    return [name for name in source.contents if not (folder / name).exists()]
+def status(source: Source) -> str:
+    if not source.folder:
+        return "needs your files" if source.own_files else "present"
+    folder = folder_of(source)
+    return f"missing from {folder}" if _lacking(source, folder) else f"present in {folder}"
 
 
 def locate(name: str, path: str | None, base: Path) -> Path:
     """The folder that holds a source's files, or an error that says how to get them."""
     source = SOURCES[name]
-    places = [base / Path(path).expanduser()] if path else folders(source)
-    for folder in places:
-        if not lacking(source, folder):
-            return folder
-    raise InputError(
-        f"source {name!r} is missing: {places[0]} lacks {', '.join(map(repr, lacking(source, places[0])))}. "
-        f"To get it, {source.how_to_get} ; if it is elsewhere, set `path:` or XMSEARCH_DATA"
-    )
+    folder = base / Path(path).expanduser() if path else folder_of(source)
+    if lacking := _lacking(source, folder):
+        raise InputError(
+            f"source {name!r} is missing: {folder} lacks {', '.join(map(repr, lacking))}. "
+            f"To get it, {source.how_to_get} (or, if it is elsewhere, set `path:` or XMSEARCH_DATA)"
+        )
+    return folder

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
-from xmsearch.data.catalog import SOURCES
+from xmsearch.data.catalog import SOURCES, source_named
 from xmsearch.errors import unknown
 
 Column = int | str
@@ -30,12 +30,12 @@ class FileSpec(_Strict):
     columns: list[Column] | Literal["all"] | None = None
     drop: list[Column] = []
     header: bool | None = None
-    separator: str | None = Field(None, min_length=1, max_length=1)
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
     decimal: Literal[".", ","] | None = None
-    skip_rows: int | None = Field(None, ge=0)
+    skip_rows: int | None = Field(default=None, ge=0)
     encoding: str | None = None
-    label_separator: str | None = Field(None, min_length=1)
-    size: int | None = Field(None, ge=1, le=4096)
+    label_separator: str | None = Field(default=None, min_length=1)
+    size: int | None = Field(default=None, ge=1, le=4096)
 
     @model_validator(mode="before")
     @classmethod
@@ -84,7 +84,7 @@ class PartSpec(_Strict):
 class SplitSpec(_Strict):
     """How rows are divided into training and test: drawn anew for each repeat, given, or one class at a time."""
 
-    test_fraction: float = Field(1 / 3, gt=0, lt=1)
+    test_fraction: float = Field(default=1 / 3, gt=0, lt=1)
     unseen_classes: bool = False
     per_class: Count | None = None
     train: FileSpec | None = None
@@ -124,18 +124,17 @@ class DatasetSpec(PartSpec):
     test: PartSpec | None = None
     id: Column | None = None
     paired: bool | None = None
-    classes: list[int | str] | None = Field(None, min_length=2)
+    classes: list[int | str] | None = Field(default=None, min_length=2)
     skip_unlabelled: bool = False
     split: SplitSpec | None = None
     unpaired: list[Count] | dict[str, Count] | None = None
-    queries: list[str] | None = Field(None, min_length=1)
+    queries: list[str] | None = Field(default=None, min_length=1)
     preprocess: dict[str, Any] = {}
 
     @field_validator("source")
     @classmethod
     def _known_source(cls, value: str) -> str:
-        if value not in SOURCES:
-            raise ValueError(unknown("source", value, SOURCES))
+        source_named(value)
         return value
 
     @field_validator("queries", mode="before")

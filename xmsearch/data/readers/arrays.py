@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -32,8 +33,6 @@ def read_numpy(path: Path) -> Variables:
     def member(name: str) -> Any:
         with ZipFile(path) as archive, archive.open(name) as stream:
             return array(stream)
-
-    from zipfile import ZipFile
 
     if path.suffix.lower() == ".npy":
         return {"": whole}

@@ -18,7 +18,7 @@ class RawView:
     """TRAIN, TEST or UNUSED for each sample, where the split is given."""
 
     def take(self, rows: np.ndarray) -> "RawView":
-        return RawView(**{key: None if value is None else value[rows] for key, value in vars(self).items()})
+        return RawView(**{key: value[rows] for key, value in vars(self).items() if value is not None})
 
 
 @dataclass

@@ -167,7 +167,7 @@ def _numbers(table: Table, columns: list[int]) -> np.ndarray:
 
 def refuse_leak(block: Block, labels: np.ndarray) -> None:
     """A feature that is the labels over again, under any numbering, would make every score meaningless."""
-    if block.vouched or block.table.images or labels.dtype == object and max(map(len, labels)) > 1:
+    if block.vouched or block.table.images or (labels.dtype == object and max(map(len, labels)) > 1):
         return
     names = np.array(["".join(label) for label in labels]) if labels.dtype == object else labels
     _, first, classes = np.unique(names, return_index=True, return_inverse=True)

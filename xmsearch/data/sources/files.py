@@ -7,6 +7,7 @@ import numpy as np
 
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import TEST, TRAIN, Collection, RawView, train_then_test
+from xmsearch.data.sources.columns import is_counter
 from xmsearch.data.sources.given import given_sides
 from xmsearch.data.sources.ids import keys
 from xmsearch.data.sources.part import Part, PartReader
@@ -33,8 +34,9 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
 def _stack(train: Part, test: Part) -> dict[str, RawView]:
     for what in train.headers.keys() & test.headers.keys():
         _refuse_other_columns(what, train.headers[what], test.headers[what])
-    if train.ids is not None and test.ids is not None and not (train.ids[0] == test.ids[0] in ("0", "1")):
-        if both := sorted(set(keys(train.ids)) & set(keys(test.ids))):
+    if train.ids is not None and test.ids is not None:
+        both = sorted(set(keys(train.ids)) & set(keys(test.ids)))
+        if both and not (is_counter(train.ids) and is_counter(test.ids)):
             raise InputError(f"{len(both)} id(s), such as {both[0]!r}, are in both `train:` and `test:`")
     views = {}
     for name, first in train.views.items():

@@ -15,7 +15,7 @@ from xmsearch.data.spec import DatasetSpec
 
 def read(spec: DatasetSpec, base: Path) -> Collection:
     digits = np.repeat(np.arange(10), 200).astype(str)
-    with (files(__package__) / "mfeat.npz").open("rb") as stream, np.load(stream) as bundle:
+    with (files("xmsearch.data.sources") / "mfeat.npz").open("rb") as stream, np.load(stream) as bundle:
         views = {
             name: RawView(bundle[f"{name}_digits"] / (10 ** bundle[f"{name}_decimals"].astype(np.int64)), digits)
             for name in spec.view_names

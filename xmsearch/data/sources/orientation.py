@@ -24,9 +24,12 @@ def _counts(table: Table, *, fixed: bool) -> set[int]:
     return counts - {1} or counts
 
 
-def _zero_on_top(table: Table) -> bool:
-    """pandas heads an unnamed column with "0", which only the count can tell from a value."""
-    return bool(table.lines) and table.names is None and table.width == 1 and table.strings(0)[0] == "0"
+def _may_be_headed(table: Table) -> bool:
+    """Only the count can tell a lone column's heading from a value: a word used once, or pandas' "0"."""
+    if not table.lines or table.names is not None or table.width != 1:
+        return False
+    values = table.strings(0)
+    return bool(values[0] == "0" or (table.text and values[0] not in values[1:]))
 
 
 def _shape(table: Table) -> str:
@@ -38,7 +41,7 @@ def orient(tables: list[Table], fixed: list[bool], n_views: int, notes: list[str
     options = [_counts(table, fixed=is_fixed) for table, is_fixed in zip(tables, fixed, strict=True)]
     shared = set.intersection(*options) or set.intersection(
         *(
-            {len(table) - 1} | counts if _zero_on_top(table) else counts
+            {len(table) - 1} | counts if _may_be_headed(table) else counts
             for table, counts in zip(tables, options, strict=True)
         )
     )
@@ -50,27 +53,28 @@ def orient(tables: list[Table], fixed: list[bool], n_views: int, notes: list[str
         )
         raise InputError(f"the numbers of samples differ: {shapes}{hint}")
     count = len(tables[0]) if len(tables[0]) in shared else min(shared)
+    # With no labels to count, equal widths may just as well be equal numbers of features.
+    doubtful = any(len(table) != count and (table.upright or len(table) > count) for table in tables)
     if len(shared) > 1:
         if any(len(table) != count or (table.matlab and not table.upright) for table in tables):
             raise InputError(f"there could be {' or '.join(map(str, sorted(shared)))} samples ({shapes}); {_SETTLE}")
         if not any(table.upright for table in tables):
             notes.append(f"Samples were taken to be rows ({shapes}).")
-    elif len(tables) == n_views and not any(fixed):
-        # With no labels to count, equal widths may just as well be equal numbers of features.
-        if any(len(table) != count and (table.upright or len(table) > count) for table in tables):
-            raise InputError(f"the numbers of rows differ ({shapes}); if samples are columns, say `samples: columns`")
+    elif len(tables) == n_views and not any(fixed) and doubtful:
+        raise InputError(f"the numbers of rows differ ({shapes}); if samples are columns, say `samples: columns`")
     return [_turn(table, count, notes, fixed=is_fixed) for table, is_fixed in zip(tables, fixed, strict=True)]
 
 
 def _turn(table: Table, count: int, notes: list[str], *, fixed: bool) -> Table:
-    if len(table) == count + 1 and _zero_on_top(table):
-        notes.append(f"{table.origin}: the 0 on the first line was read as a header.")
+    if len(table) == count + 1 and _may_be_headed(table):
+        notes.append(f"{table.origin}: the first line was read as a header.")
         return table.without_first_row()
     if len(table) != count:
         if len(table) > 1:
             notes.append(f"{table.origin}: samples are columns.")
         return table.transposed()
-    if table.width == count > 1 and not (fixed or table.upright or table.text):
+    square = table.width == count and not (fixed or table.upright or table.text)
+    if square and not (table.numbers == table.numbers.T).all():
         raise InputError(f"{_shape(table)}, so samples could be its rows or its columns; {_SETTLE}")
     return table
 

@@ -33,6 +33,8 @@ class _Entry:
     ids: np.ndarray | None = None
     joined: bool = False
     """The study names its id column."""
+    beside: list["_Entry"] = field(default_factory=list)
+    """The entries whose rows were paired with these by position."""
 
     @property
     def origin(self) -> str:
@@ -52,6 +54,7 @@ class Part:
 class PartReader:
     def __init__(self, spec: DatasetSpec, library: Library, notes: list[str]) -> None:
         self.spec, self.library, self.notes = spec, library, notes
+        self.reordered = False
 
     def read(self, part: PartSpec) -> Part:
         views = [self._open("features", [name], part.files[name]) for name in self.spec.view_names]
@@ -67,25 +70,27 @@ class PartReader:
         paired = not apart or self._looks_paired(views, labels, values)
         if not paired and (shared := [entry for entry in extras if len(entry.views) > 1]):
             raise InputError(f"{shared[0].spec.file} cannot serve views that are not paired; give one for each view")
-        raw, headers = {}, dict[str, list[str] | int]()
+        raw = {}
         for entry, block in blocks.items():
             name, anchor = entry.views[0], views[0] if paired else entry
-            rows = self._rows(entry, anchor, exact=True)
-            fields = {
-                extra.role: values[extra][self._rows(extra, anchor)]
-                for extra in extras
-                if name in extra.views or (paired and extra.role == "labels" and len(labels) < len(views))
-            }
-            raw[name] = RawView(block.features[rows], **fields)
+            features = block.features[self._rows(entry, anchor, exact=True)]
+            # A view with no label column of its own takes another's.
+            nearest = {extra.role: extra for extra in [*labels[:1], *(one for one in extras if name in one.views)]}
+            fields = {role: values[extra][self._rows(extra, anchor)] for role, extra in nearest.items()}
+            raw[name] = RawView(features, **fields)
             if "labels" in fields:
-                roles.refuse_leak(replace(block, features=raw[name].features), fields["labels"])
-            headers[f"view {name!r}"] = _header(entry.table, block.columns)
-        for entry in labels:
-            if len(columns := self._columns(entry)) > 1 and isinstance(_header(entry.table, columns), int):
-                headers["the labels"] = len(columns)
+                roles.refuse_leak(replace(block, features=features), fields["labels"])
         if paired:
             _refuse_other_labels(raw)
-        return Part(raw, paired, views[0].ids if paired and views[0].joined else None, headers)
+        return Part(raw, paired, views[0].ids if paired and views[0].joined else None, self._headers(blocks, labels))
+
+    def _headers(self, blocks: dict[_Entry, roles.Block], labels: list[_Entry]) -> dict[str, list[str] | int]:
+        headers = {f"view {entry.views[0]!r}": _header(entry.table, block.columns) for entry, block in blocks.items()}
+        for entry in labels:
+            # Named indicator columns are matched by name; unnamed ones only by their place.
+            if isinstance(width := _header(entry.table, self._columns(entry)), int):
+                headers["the labels"] = width
+        return headers
 
     def _annotations(self, part: PartSpec) -> list[tuple[str, list[str], FileSpec]]:
         names, found = self.spec.view_names, []
@@ -191,7 +196,7 @@ class PartReader:
         if missing and not (entry.role == "labels" and self.spec.skip_unlabelled):
             advice = "; `skip_unlabelled: true` leaves them out" if entry.role == "labels" else ""
             raise InputError(
-                f"{entry.spec.file} has no value for {len(missing)} sample(s), first at {table.where(missing[0])}{advice}"
+                f"{entry.spec.file} has {len(missing)} empty value(s), first at {table.where(missing[0])}{advice}"
             )
         return sides_from_words(entry.spec.file, values) if entry.role == "sides" else values
 
@@ -231,12 +236,13 @@ class PartReader:
             raise InputError(
                 f"the views list their ids in different orders, so {entry.origin} needs an `id:` column too"
             )
-        refuse_other_order(entry.origin, entry.ids, anchor.origin, anchor.ids)
+        if entry not in anchor.beside:
+            for other in (anchor, *anchor.beside):
+                refuse_other_order(entry.origin, entry.ids, other.origin, other.ids)
+            anchor.beside.append(entry)
         if exact and entry.table.images and entry.ids is not None:
             self.notes.append(f"The images of {entry.origin} are paired in name order, starting with {entry.ids[0]}.")
         return slice(None)
-
-    reordered = False
 
 
 def _header(table: Table, columns: list[int]) -> list[str] | int:

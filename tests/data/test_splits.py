@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from xmsearch.data.dataset import Dataset, Rows, Split, View
+from xmsearch.data.spec import DatasetSpec
+from xmsearch.data.splits import folds, splits
+from xmsearch.errors import InputError
+
+LABELS = np.random.default_rng(0).permutation(np.repeat(np.arange(8), 15))
+EVERY = Rows(np.arange(120), np.arange(120))
+
+
+def make(labels=LABELS, labels_y=None, groups=None, **options):
+    x = View("a", np.zeros((len(labels), 1)), labels, groups)
+    y = replace(x, name="b") if labels_y is None else View("b", np.zeros((len(labels_y), 1)), labels_y)
+    return Dataset("d", x, y, paired=labels_y is None, **options)
+
+
+def spec(**entry):
+    return DatasetSpec(source="files", views={"a": "a", "b": "b"}, **entry)
+
+
+def plain(some):
+    return [[split.name, *(rows.tolist() for rows in (split.train.x, split.train.y, split.test.x))] for split in some]
+
+
+KINDS = {
+    "classes": make(),
+    "unseen": make(unseen_classes=True),
+    "groups": make(groups=np.arange(120) // 10),
+    "unseen groups": make(groups=LABELS // 2, unseen_classes=True),
+    "unpaired": make(labels_y=np.roll(LABELS, 7)),
+    "multi-label": make(np.eye(8, dtype=bool)[LABELS] | np.eye(8, dtype=bool)[LABELS[::-1] % 3]),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_folds_partition_the_training_rows(kind):
+    dataset = KINDS[kind]
+    ((split,),) = splits(dataset, spec(split={"test_fraction": 0.25}), 0, 1)
+    made = folds(dataset, split.train, 3, 0)
+    assert abs(len(split.test.x) - 30) <= 2
+    for side in "xy":
+        train = getattr(split.train, side)
+        assert sorted([*train, *getattr(split.test, side)]) == list(range(120))
+        assert np.array_equal(np.sort(np.concatenate([getattr(fold.test, side) for fold in made])), train)
+        for fold in made:
+            assert np.array_equal(getattr(fold.train, side), np.setdiff1d(train, getattr(fold.test, side)))
+    for part in (split, *made, *folds(dataset, split.train, 1, 0)):
+        assert part.train.aligned == dataset.paired
+        for whole in (dataset.x.groups, LABELS if dataset.unseen_classes else None):
+            assert whole is None or not set(whole[part.train.x]) & set(whole[part.test.x])
+
+
+def test_every_class_gets_its_share():
+    for k, count in ((1, 5), (3, 5), (5, 3)):
+        assert all(np.bincount(LABELS[fold.test.x]).tolist() == [count] * 8 for fold in folds(make(), EVERY, k, 1))
+
+
+def test_repeats_differ_extend_and_are_shared_by_a_family():
+    dataset = make(family="f")
+    five = [plain(repeat) for repeat in splits(dataset, spec(), 0, 5)]
+    assert [plain(repeat) for repeat in splits(replace(dataset, name="other"), spec(), 0, 2)] == five[:2]
+    assert len({str(repeat[0][1:]) for repeat in five}) == 5
+    assert plain(splits(dataset, spec(), 1, 1)[0]) != five[0]
+
+
+@pytest.mark.parametrize("kind", ["classes", "unseen", "groups"])
+@pytest.mark.parametrize("k", [1, 3])
+def test_folds_ignore_the_test_rows_and_the_class_numbers(kind, k):
+    dataset, train = KINDS[kind], Rows(np.arange(90), np.arange(90))
+    groups = None if dataset.x.groups is None else 50 - dataset.x.groups[:100]
+    other = make(np.r_[20 - LABELS[:90], [0] * 10], groups=groups, unseen_classes=dataset.unseen_classes)
+    assert plain(folds(other, train, k, 3)) == plain(folds(dataset, train, k, 3))
+
+
+def test_unpaired_training_is_nested_and_redrawn_on_a_fixed_split():
+    fixed = Split("fixed", Rows(np.arange(100), np.arange(100)), Rows(np.arange(100, 120), np.arange(100, 120)))
+    dataset = make(fixed_split=fixed)
+    assert splits(dataset, spec(), 0, 2) == [[fixed], [fixed]]
+    (first,), (second,) = splits(dataset, spec(unpaired={"b": 2, "a": 4}), 0, 2)
+    assert first.name != second.name and not np.array_equal(first.train.x, second.train.x) and first.test is fixed.test
+    for rows, scale in ((first.train, 2), *((fold.train, 1) for fold in folds(dataset, first.train, 2, 0))):
+        assert [set(np.bincount(LABELS[side])) for side in (rows.x, rows.y)] == [{2 * scale}, {scale}]
+        assert np.array_equal(rows.pairs().x, rows.y)
+
+
+def test_leave_one_class_out_folds_rank_against_all_training_rows():
+    dataset = make(unseen_classes=True, leave_one_class_out=True)
+    train = splits(dataset, spec(split={"leave_one_class_out": True}), 0, 1)[0][0].train
+    for fold in folds(dataset, train, 3, 0):
+        assert fold.gallery is train and not set(LABELS[fold.train.x]) & set(LABELS[fold.test.x])
+
+
+def test_what_is_too_small_is_named():
+    classes = (*"abcdefgh", "rare")
+    labels = np.r_[LABELS[:-2], 8, 8]
+    with pytest.raises(InputError, match=r"class 'rare' has only 2 .* 3 validation folds"):
+        folds(make(labels, classes=classes), EVERY, 3, 0)
+    with pytest.raises(InputError, match="class 'rare' has too few groups"):
+        folds(make(labels, groups=np.arange(120) // 10, classes=classes), EVERY, 3, 0)
+    with pytest.raises(InputError, match="8 classes are too few"):
+        folds(KINDS["unseen"], EVERY, 5, 0)
+    with pytest.raises(InputError, match="drawing 11 a class"):
+        splits(make(), spec(unpaired=[2, 11]), 0, 1)

@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from xmsearch.errors import InputError
+
+NAMES = list("abcdef")
+SAVES = {
+    "plain": lambda frame: frame.to_csv(index=False),
+    "no header": lambda frame: frame.to_csv(index=False, header=False),
+    "index": lambda frame: frame.to_csv(),
+    "index twice": lambda frame: frame.reset_index(names="Unnamed: 0").to_csv(),
+    "index, no header": lambda frame: frame.to_csv(header=False),
+    "shuffled index": lambda frame: frame.set_axis(np.arange(30) * 7 % 30).to_csv(header=False),
+    "numeric header": lambda frame: frame.set_axis(range(6), axis=1).to_csv(index=False),
+    "both": lambda frame: frame.set_axis(range(6), axis=1).to_csv(),
+    "german": lambda frame: frame.to_csv(index=False, sep=";", decimal=","),
+    "quoted commas": lambda frame: frame.to_csv(index=False, decimal=","),
+    "spaces and commas": lambda frame: frame.to_csv(index=False, header=False, sep=" ", decimal=","),
+    "tabs": lambda frame: frame.to_csv(index=False, sep="\t"),
+    "aligned": lambda frame: frame.to_csv(index=False, sep=" ").replace(" ", " \t  "),
+    "padded": lambda frame: frame.to_csv(index=False).replace(",", ", "),
+    "windows": lambda frame: "\ufeff" + frame.to_csv(index=False, lineterminator="\r\n"),
+    "title": lambda frame: "Données, 2024\nExport,,,,,\n,,,,,\n" + frame.to_csv(index=False) + "\n,,,,,\n",
+    "excel hint": lambda frame: "sep=;\n" + frame.to_csv(index=False, sep=";"),
+    "trailing": lambda frame: frame.to_csv(index=False, header=False).replace("\n", ",\n"),
+    "savetxt": lambda frame: "# " + frame.to_csv(index=False, sep=" "),
+    "R": lambda frame: frame.set_axis(range(1, 31)).to_csv(sep=" ").lstrip(),
+    "transposed": lambda frame: frame.T.to_csv(),
+    "transposed, bare": lambda frame: frame.T.to_csv(index=False, header=False),
+}
+
+
+@pytest.fixture
+def table(tmp_path, read, xyl):
+    def table(text, labels="l.npy", **options):
+        (tmp_path / "x.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read(views={"x": {"file": "x.csv", **options}, "y": "y.npy"}, labels=labels)
+
+    return table
+
+
+@pytest.fixture
+def frame(xyl):
+    return pd.DataFrame(xyl[0], columns=NAMES)
+
+
+@pytest.mark.parametrize("save", SAVES)
+def test_resaves_read_to_the_last_bit(table, frame, save):
+    assert np.array_equal(table(SAVES[save](frame)).x.features, frame.to_numpy())
+
+
+@pytest.mark.parametrize("save", ["index", "index, no header", "numeric header", "title", "transposed"])
+def test_what_is_set_aside_is_noted(table, frame, save):
+    assert table(SAVES[save](frame)).notes
+
+
+def test_other_encodings_need_the_option(table, frame):
+    text = frame.rename(columns={"a": "é"}).to_csv(index=False).encode("cp1252")
+    with pytest.raises(InputError, match="`encoding:`"):
+        table(text)
+    assert table(text, encoding="cp1252", columns=["é"]).x.features.shape == (30, 1)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("", "line 5, column 'c' is NaN"), ("inf", "infinite"), ("oops", "line 5.*'oops'"), ("1,2", "line 5 has 7")],
+)
+def test_a_bad_cell_is_located(table, frame, cell, message):
+    with pytest.raises(InputError, match=f"x.csv.*{message}"):
+        table(frame.to_csv(index=False).replace(repr(float(frame.c[3])), cell))
+
+
+def test_truncation(table, frame):
+    with pytest.raises(InputError, match="truncated"):
+        table(frame.to_csv(index=False)[:-50])
+
+
+def test_ambiguous_numbers_need_the_option(table):
+    text = "a;b\n" + "".join(f"1,{row + 100};2,{300 - row}\n" for row in range(30))
+    with pytest.raises(InputError, match="`decimal:"):
+        table(text)
+    assert table(text, decimal=",").x.features[0].tolist() == [1.1, 2.3]
+
+
+def test_a_header_of_other_numbers_needs_the_option(table, frame):
+    text = frame.set_axis([400, 410, 430, 500, 510, 700], axis=1).to_csv(index=False)
+    with pytest.raises(InputError, match="`header: true`"):
+        table(text)
+    assert np.array_equal(table(text, header=True).x.features, frame)
+
+
+def test_an_unnamed_id_column_needs_the_option(table, frame):
+    text = frame.set_axis(np.arange(30) * 13 + 1000).to_csv(header=False)
+    with pytest.raises(InputError, match="like an id"):
+        table(text)
+    assert np.array_equal(table(text, drop=1).x.features, frame)
+
+
+@pytest.mark.parametrize("name", ["label", "g"])
+def test_a_label_column_never_stays_among_the_features(table, frame, xyl, name):
+    text = frame.assign(**{name: 5 - xyl[2]}).to_csv(index=False)
+    with pytest.raises(InputError, match="drop:"):
+        table(text)
+    for dataset in (table(text, labels=f"x.csv:{name}"), table(text, labels=None, label=-1)):
+        assert np.array_equal(dataset.x.features, frame)
+        assert np.array_equal(dataset.y.labels, 2 - xyl[2])
+    assert table(text, columns="all").x.features.shape == (30, 7)
+
+
+def test_columns_by_range_and_pattern(table, frame):
+    text = frame.rename(columns={"e": "f1", "f": "f2"}).to_csv(index=False)
+    assert np.array_equal(table(text, columns=["b..c", "f*", 1]).x.features, frame[list("bcefa")])
+    with pytest.raises(InputError, match="count from 1"):
+        table(text, columns=[0])
+
+
+@pytest.mark.parametrize("name", [None, "label", "species"])
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("classes", [(0, 1, 2), ("big cat", "dog", "é")])
+def test_label_files_as_pandas_saves_them(tmp_path, read, xyl, name, index, classes):
+    pd.Series(np.array(classes)[xyl[2]], name=name).to_csv(tmp_path / "l.csv", index=index)
+    dataset = read(views={"x": "x.npy", "y": "y.npy"}, labels="l.csv")
+    assert np.array_equal(dataset.x.labels, xyl[2])
+    assert dataset.classes == tuple(map(str, classes))
+
+
+def test_lists_of_labels(tmp_path, read, xyl):
+    (tmp_path / "l.txt").write_text("tags\n" + "a\nb\na;b\n" * 10)
+    with pytest.raises(InputError, match="label_separator"):
+        read(views={"x": "x.npy", "y": "y.npy"}, labels="l.txt")
+    dataset = read(views={"x": "x.npy", "y": "y.npy"}, labels={"file": "l.txt", "label_separator": ";"})
+    assert dataset.x.labels[:3].tolist() == [[True, False], [False, True], [True, True]]
+
+
+def test_parquet_with_vectors_and_an_index(tmp_path, read, xyl):
+    x, _, labels = xyl
+    frame = pd.DataFrame({"vector": list(x), "label": pd.Categorical(labels.astype(str))}, index=np.arange(30) ** 2)
+    frame.to_parquet(tmp_path / "x.parquet")
+    dataset = read(views={"x": "x.parquet", "y": "y.npy"}, labels="x.parquet:label")
+    assert np.array_equal(dataset.x.features, x)
+    assert np.array_equal(dataset.x.labels, labels)
