@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.methods.bounds import check_counts
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_nonnegative, component_range, component_weights
+from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_from, component_range, component_weights
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
 from xmsearch.space import DataProfile, Range, Space
@@ -52,7 +52,7 @@ class Bilinear(SubspaceMatcher):
     def check_params(self) -> None:
         super().check_params()
         check_counts(self, "n_components")
-        check_nonnegative(self, "ridge", "weighting")
+        check_from(self, 0, "ridge", "weighting")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Training
 from xmsearch.methods.bounds import check_counts
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_nonnegative, component_range, component_weights
+from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_from, component_range, component_weights
 from xmsearch.solvers.eigen import leading_svd
 from xmsearch.solvers.principal import Projection, principal_axes, principal_scores
 from xmsearch.solvers.scatter import class_means
@@ -65,7 +65,7 @@ class CCA(SubspaceMatcher):
     def check_params(self) -> None:
         super().check_params()
         check_counts(self, "n_components")
-        check_nonnegative(self, "ridge", "weighting")
+        check_from(self, 0, "ridge", "weighting")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

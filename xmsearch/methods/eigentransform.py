@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Side, by_side
 from xmsearch.methods.bounds import check_counts
-from xmsearch.methods.subspace import SubspaceMatcher, check_nonnegative, component_range
+from xmsearch.methods.subspace import SubspaceMatcher, check_from, component_range
 from xmsearch.solvers.principal import principal_scores
 from xmsearch.space import Choice, DataProfile, Range, Space
 
@@ -59,7 +59,7 @@ class Eigentransformation(SubspaceMatcher):
     def check_params(self) -> None:
         super().check_params()
         check_counts(self, "n_components")
-        check_nonnegative(self, "ridge")
+        check_from(self, 0, "ridge")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

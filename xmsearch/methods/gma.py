@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Training
 from xmsearch.methods.bounds import check_counts, check_positive
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_nonnegative, component_range, component_weights
+from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_from, component_range, component_weights
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
 from xmsearch.solvers.scatter import class_scatter, intrinsic_scatter, penalty_scatter
@@ -20,7 +20,8 @@ class GMLDA(SubspaceMatcher):
     """Maximise vxᵀAx vx + μ vyᵀAy vy + 2α vxᵀXᵀY vy subject to vxᵀBx vx + γ vyᵀBy vy = 1.
 
     A and B are a view's between-class and within-class scatter, γ = tr Bx / tr By, and the exemplars are the pairs.
-    Each view has a total variance of 1, and ``ridge`` times the mean eigenvalue of B is added to it.
+    Each view has a total variance of 1, and ``ridge`` times the mean eigenvalue of B is added to it. With one sample a
+    class B would be 0, and the total scatter stands in.
     """
 
     citation: ClassVar[str] = (
@@ -49,7 +50,7 @@ class GMLDA(SubspaceMatcher):
         data = self.check_training(X, Y, labels, labels_y)
         (basis_x, _, x), (basis_y, _, y) = principal_scores(data.X), principal_scores(data.Y)
         (a_x, b_x), (a_y, b_y) = self._scatters(x, data), self._scatters(y, data)
-        b_x, b_y = self._regularised(b_x, len(x)), self._regularised(b_y, len(y))
+        b_x, b_y = self._regularised(b_x, x), self._regularised(b_y, y)
         cross = self.alpha * x.T @ y
         a = np.block([[a_x, cross], [cross.T, self.mu * a_y]])
         b = scipy.linalg.block_diag(b_x, b_y * b_x.trace() / b_y.trace())
@@ -60,16 +61,16 @@ class GMLDA(SubspaceMatcher):
     def _scatters(self, rows: np.ndarray, data: Training) -> tuple[np.ndarray, np.ndarray]:
         return class_scatter(rows, data.labels_x, data.n_classes)
 
-    def _regularised(self, within: np.ndarray, total: float) -> np.ndarray:
-        # With one sample a class there is no scatter within classes, and the ridge is all that is left.
-        trace = within.trace() if within.trace() > 1e-12 * total else total
-        return within + max(self.ridge, 1e-10) * trace / len(within) * np.eye(len(within))
+    def _regularised(self, within: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if within.trace() < 1e-12 * len(rows):
+            within = rows.T @ rows
+        return within + max(self.ridge, 1e-10) * (within.trace() or 1) / len(within) * np.eye(len(within))
 
     def check_params(self) -> None:
         super().check_params()
         check_counts(self, "n_components")
         check_positive(self, "alpha")
-        check_nonnegative(self, "mu", "ridge", "weighting")
+        check_from(self, 0, "mu", "ridge", "weighting")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -75,7 +75,7 @@ class KernelCCA(CCA):
         kernel_x, kernel_y = ([kind for kind in kernel_choices(view) if kind != "linear"] for view in (data.x, data.y))
         return {
             "n_components": component_range(data, by_class=not cls.needs_pairs, n_features=data.x.n_samples),
-            "ridge": Range(1e-2, 30.0, log=True),
+            "ridge": Range(3e-3, 30.0, log=True),
             "kernel_x": Choice(kernel_x),
             "kernel_y": Choice(kernel_y),
             "width_x": WIDTHS,

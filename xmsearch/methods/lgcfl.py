@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.methods.bounds import check_counts, check_positive
-from xmsearch.methods.subspace import SubspaceMatcher, check_nonnegative
+from xmsearch.methods.subspace import SubspaceMatcher, check_from
 from xmsearch.solvers.principal import Projection, column_means
 from xmsearch.space import DataProfile, Range, Space
 
@@ -35,10 +35,10 @@ class LGCFL(SubspaceMatcher):
         self,
         *,
         sparsity: float = 0.02,
-        coupling: float = 0.01,
+        coupling: float = 0.3,
         group_size: int = 1,
-        max_iter: int = 10,
-        measure: str = "cosine",
+        max_iter: int = 5,
+        measure: str = "dot",
     ) -> None:
         self.sparsity = sparsity
         self.coupling = coupling
@@ -66,14 +66,14 @@ class LGCFL(SubspaceMatcher):
         super().check_params()
         check_counts(self, "group_size", "max_iter")
         check_positive(self, "sparsity")
-        check_nonnegative(self, "coupling")
+        check_from(self, 0, "coupling")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         return {
-            "sparsity": Range(1e-3, 0.3, log=True),
+            "sparsity": Range(3e-3, 0.06, log=True),
             "coupling": Range(1e-2, 10.0, log=True),
-            "max_iter": Range(2, 30, log=True),
+            "max_iter": Range(2, 15, log=True),
         }
 
 

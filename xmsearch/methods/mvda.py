@@ -8,7 +8,7 @@ import scipy.linalg
 from numpy.typing import ArrayLike
 
 from xmsearch.methods.bounds import check_counts
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_nonnegative, component_range, component_weights
+from xmsearch.methods.subspace import SubspaceMatcher, check_from, component_range, component_weights
 from xmsearch.solvers.cca import class_sums
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
@@ -52,12 +52,16 @@ class MvDA(SubspaceMatcher):
     def check_params(self) -> None:
         super().check_params()
         check_counts(self, "n_components")
-        check_nonnegative(self, "ridge", "weighting")
+        check_from(self, 0, "ridge")
+        check_from(self, -1, "weighting")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        components = component_range(data, by_class=True)
-        return {"n_components": components, "ridge": Range(1e-4, 10.0, log=True), "weighting": WEIGHTING}
+        return {
+            "n_components": component_range(data, by_class=True),
+            "ridge": Range(1e-4, 10.0, log=True),
+            "weighting": Range(-0.75, 0.75),  # −0.5 whitens the classes, which helps to tell many of them apart
+        }
 
 
 class MvDAVC(MvDA):
@@ -90,7 +94,7 @@ class MvDAVC(MvDA):
 
     def check_params(self) -> None:
         super().check_params()
-        check_nonnegative(self, "consistency")
+        check_from(self, 0, "consistency")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

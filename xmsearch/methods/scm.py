@@ -11,7 +11,7 @@ from scipy.special import softmax
 from xmsearch.methods.base import Side, by_side
 from xmsearch.methods.bounds import check_counts, check_positive
 from xmsearch.methods.cca import CCA
-from xmsearch.methods.subspace import SubspaceMatcher, check_nonnegative, component_range
+from xmsearch.methods.subspace import SubspaceMatcher, check_from, component_range
 from xmsearch.space import DataProfile, Range, Space
 
 
@@ -50,7 +50,7 @@ class SCM(SubspaceMatcher):
         super().check_params()
         check_counts(self, "n_components")
         check_positive(self, "C")
-        check_nonnegative(self, "ridge")
+        check_from(self, 0, "ridge")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -35,12 +35,12 @@ class SubspaceMatcher(Matcher):
         self.projections_ = [basis.then(part) for basis, part in zip(bases, parts, strict=True)]
 
 
-def check_nonnegative(method: Matcher, *names: str) -> None:
-    """Each named parameter is a finite number from 0."""
+def check_from(method: Matcher, least: float, *names: str) -> None:
+    """Each named parameter is a finite number from ``least``."""
     for name in names:
         value = getattr(method, name)
-        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-            raise InputError(f"{name} must be a number from 0, not {value!r}")
+        if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < np.inf:
+            raise InputError(f"{name} must be a number from {least}, not {value!r}")
 
 
 def component_range(data: DataProfile, *, by_class: bool = False, n_features: int | None = None) -> Range:
@@ -54,4 +54,4 @@ def component_range(data: DataProfile, *, by_class: bool = False, n_features: in
 
 def component_weights(strengths: np.ndarray, power: float) -> np.ndarray:
     """Each component's strength relative to the first, to a power."""
-    return (strengths / (strengths[0] or 1)) ** power
+    return (strengths / strengths[0]) ** power if strengths[0] else np.ones(1)
