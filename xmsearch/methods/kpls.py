@@ -1,5 +1,7 @@
 """Kernel partial least squares between the two views."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from xmsearch.methods.base import by_side
@@ -17,8 +19,8 @@ class KernelPLS(PLS):
     """
 
     citation = "Rosipal and Trejo, JMLR 2001"
-    as_published = {**PLS.as_published, "kernel": "rbf", "space": "output"}
-    options = {**PLS.options, "kernel": KERNELS, "kernel_form": KERNEL_FORMS}
+    as_published: ClassVar = {**PLS.as_published, "kernel": "rbf", "space": "output"}
+    options: ClassVar = {**PLS.options, "kernel": KERNELS, "kernel_form": KERNEL_FORMS}
 
     def __init__(
         self,

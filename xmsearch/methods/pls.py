@@ -1,6 +1,6 @@
 """Partial least squares between the two views."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,8 @@ class PLS(Matcher):
 
     multilabel = True
     citation = "Sharma and Jacobs, CVPR 2011; Rosipal and Krämer, 2006"
-    as_published = {"output": "y", "measure": "cosine"}
-    options = {"output": ("x", "y"), "space": SPACES}
+    as_published: ClassVar = {"output": "y", "measure": "cosine"}
+    options: ClassVar = {"output": ("x", "y"), "space": SPACES}
 
     def __init__(
         self, *, n_components: int = 20, output: str = "y", space: str = "output", measure: str = "cosine"

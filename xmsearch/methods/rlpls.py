@@ -1,6 +1,6 @@
 """Real-label partial least squares."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +28,7 @@ class RLPLS(Matcher):
 
     needs_labels = True
     citation = "Cross-modal Retrieval by Real Label Partial Least Squares, ACM Multimedia 2016"
-    as_published = {
+    as_published: ClassVar = {
         "kernel": "rbf",
         "labels": "real",
         "bandwidth": 1.0,
@@ -36,7 +36,7 @@ class RLPLS(Matcher):
         "label_dimensions": None,
         "measure": "cosine",
     }
-    options = {
+    options: ClassVar = {
         "kernel": KERNELS,
         "kernel_x": (None, *KERNELS),
         "kernel_y": (None, *KERNELS),
@@ -48,10 +48,10 @@ class RLPLS(Matcher):
     def __init__(
         self,
         *,
-        n_components: int = 20,
+        n_components: int = 30,
         n_gaussians: int = 5,
         kernel: str = "rbf",
-        width: float = 1.0,
+        width: float = 0.25,
         kernel_form: str = "dual",
         labels: str = "real",
         bandwidth: float = 1.0,
@@ -64,7 +64,7 @@ class RLPLS(Matcher):
         width_x: float | None = None,
         width_y: float | None = None,
         rank: int | None = None,
-        measure: str = "cosine",
+        measure: str = "dot",
         random_state: int = 0,
     ) -> None:
         self.n_components = n_components
@@ -102,9 +102,13 @@ class RLPLS(Matcher):
         space: Space = {"kernel_form": Choice(KERNEL_FORMS)}
         for view, profile in (("x", data.x), ("y", data.y)):
             space[f"kernel_{view}"] = Choice([kind for kind in kernel_choices(profile) if kind != "linear"])
-            space[f"width_{view}"] = Range(0.1, 4.0, log=True)
-            space[f"n_components_{view}"] = Range(5, max(60, data.n_classes), log=True)
+            space[f"width_{view}"] = Range(0.1, 2.0, log=True)
+            space[f"n_components_{view}"] = Range(10, max(80, data.n_classes), log=True)
         return space
+
+    @property
+    def deterministic(self) -> bool:
+        return self.labels == "binary" or self.n_gaussians == 1
 
     def peak_bytes(self, data: DataProfile) -> int:
         n_targets = min(data.n_classes * self.n_gaussians, data.x.n_samples)

@@ -14,6 +14,7 @@ import scipy.linalg
 
 from xmsearch.errors import InputError, unknown
 from xmsearch.memo import shared
+from xmsearch.solvers.principal import column_means
 from xmsearch.space import ViewProfile
 
 KERNELS = ("linear", "rbf", "chi2", "hellinger")
@@ -33,6 +34,14 @@ class Landmarks:
     centre: np.ndarray
     scale: float
     rows: np.ndarray
+
+    def distances(self, rows: np.ndarray) -> np.ndarray:
+        """Samples × landmarks, on the scale of ``fit_distances``."""
+        return _new_distances(rows, vars(self))
+
+    def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Runs of ``rows`` whose distances are small enough to hold."""
+        return (rows[block] for block in row_blocks(len(rows), max(self.rows.shape)))
 
 
 @dataclass(frozen=True)
@@ -60,8 +69,7 @@ class KernelMap:
 
     def _uncentred(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         marks = self.landmarks
-        for block in _blocks(rows, len(marks.rows)):
-            yield _kernel(_new_distances(block, vars(marks)), marks.kind, self.gamma)
+        return (_kernel(marks.distances(block), marks.kind, self.gamma) for block in marks.blocks(rows))
 
 
 @dataclass(frozen=True)
@@ -104,12 +112,31 @@ def kernel_bytes(view: ViewProfile, rank: int | None = None) -> int:
     return 16 * count * (view.n_samples + count + view.n_features) + 16 * view.n_samples * view.n_features
 
 
+@shared
+def fit_distances(rows: np.ndarray, kind: str, landmarks: np.ndarray | None) -> tuple[Landmarks, np.ndarray, float]:
+    """The landmarks (by default every row), the distances from the rows to them, and the mean of those."""
+    _check(rows, kind, len(rows if landmarks is None else landmarks))
+    marks = _landmarks(rows if landmarks is None else rows[landmarks], kind)
+    if landmarks is None:
+        distances = _distances(marks.rows, marks.rows, kind)
+    else:
+        blocks = (_standardise(block, marks).astype(marks.rows.dtype) for block in marks.blocks(rows))
+        distances = np.concatenate([_distances(block, marks.rows, kind) for block in blocks])
+    return marks, distances, float(distances.mean())
+
+
+def decay(exponents: np.ndarray) -> np.ndarray:
+    """exp(exponents) in place, kept from 0: products of smaller values would be subnormal, and very slow."""
+    return np.exp(exponents.clip(-40, 0, out=exponents), out=exponents)
+
+
 def fit_kernel(
     rows: np.ndarray, kind: str, width: float, landmarks: np.ndarray | None = None
 ) -> tuple[KernelMap, np.ndarray]:
     """The map and the centred training kernel: n × n, or n × m against the row numbers in ``landmarks``."""
-    _check(rows, kind, width, len(rows if landmarks is None else landmarks))
-    marks, distances, mean = _training_distances(rows, kind, landmarks)
+    if not width > 0:
+        raise InputError(f"the kernel width must be above 0, not {width!r}")
+    marks, distances, mean = fit_distances(rows, kind, landmarks)
     gamma = 1 / (width * mean) if mean > 0 else 0.0
     kernel = _kernel(distances, kind, gamma)
     means = kernel.mean(axis=0, dtype=np.float64)
@@ -144,27 +171,17 @@ def _square_root(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.sqrt(values[live], dtype=np.float64), vectors[:, live]
 
 
-def _check(rows: np.ndarray, kind: str, width: float, n_landmarks: int) -> None:
+def _check(rows: np.ndarray, kind: str, n_landmarks: int) -> None:
     if kind not in KERNELS:
         raise InputError(unknown("kernel", kind, KERNELS))
-    if not width > 0:
-        raise InputError(f"the kernel width must be above 0, not {width!r}")
     if kind in HISTOGRAM_KERNELS and rows.min() < 0:
         raise InputError(f"the {kind} kernel needs non-negative features, but one is {rows.min():.3g}; use rbf")
     if len(rows) * n_landmarks > MAX_ENTRIES:
         raise InputError(f"a {len(rows)} × {n_landmarks} kernel is too large; set a lower rank")
 
 
-def _blocks(rows: np.ndarray, n_landmarks: int) -> list[np.ndarray]:
-    return [rows[block] for block in row_blocks(len(rows), max(n_landmarks, rows.shape[1]))]
-
-
 def _kernel(distances: np.ndarray, kind: str, gamma: float) -> np.ndarray:
-    if kind == "linear":
-        return distances.copy()
-    exponent = distances * np.float32(-gamma)
-    np.clip(exponent, -40, 0, out=exponent)  # products of smaller values would be subnormal, and very slow
-    return np.exp(exponent, out=exponent)
+    return distances.copy() if kind == "linear" else decay(distances * np.float32(-gamma))
 
 
 def _warp(rows: np.ndarray, kind: str) -> np.ndarray:
@@ -176,8 +193,7 @@ def _warp(rows: np.ndarray, kind: str) -> np.ndarray:
 
 def _landmarks(rows: np.ndarray, kind: str) -> Landmarks:
     rows = _warp(rows, kind)
-    # Averaging differences leaves a constant column at exactly 0.
-    centre = np.zeros(rows.shape[1]) if kind == "chi2" else rows[0] + (rows - rows[0]).mean(axis=0)
+    centre = np.zeros(rows.shape[1]) if kind == "chi2" else column_means(rows)
     rows = rows - centre
     scale = float(np.linalg.norm(rows) / len(rows) ** 0.5) or 1.0
     return Landmarks(kind, centre, scale, (rows / scale).astype(np.float64 if kind == "linear" else np.float32))
@@ -192,26 +208,14 @@ def _distances(rows: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
 
         return chi2_distances(rows, None if rows is others else others)
     # Two more columns put both squared lengths into the one matrix product.
-    left = np.column_stack([-2 * rows, np.square(rows).sum(axis=1), np.ones(len(rows), rows.dtype)])
-    right = np.column_stack([others, np.ones(len(others), rows.dtype), np.square(others, dtype=rows.dtype).sum(axis=1)])
+    others = others.astype(rows.dtype, copy=False)
+    left = np.column_stack([-2 * rows, np.vecdot(rows, rows), np.ones(len(rows), rows.dtype)])
+    right = np.column_stack([others, np.ones(len(others), rows.dtype), np.vecdot(others, others)])
     return (left @ right.T).astype(np.float32, copy=False)
 
 
 def _standardise(rows: np.ndarray, marks: Landmarks) -> np.ndarray:
     return (_warp(rows, marks.kind) - marks.centre) / marks.scale
-
-
-@shared
-def _training_distances(
-    rows: np.ndarray, kind: str, landmarks: np.ndarray | None
-) -> tuple[Landmarks, np.ndarray, float]:
-    marks = _landmarks(rows if landmarks is None else rows[landmarks], kind)
-    if landmarks is None:
-        distances = _distances(marks.rows, marks.rows, kind)
-    else:
-        blocks = (_standardise(block, marks).astype(marks.rows.dtype) for block in _blocks(rows, len(landmarks)))
-        distances = np.concatenate([_distances(block, marks.rows, kind) for block in blocks])
-    return marks, distances, float(distances.mean())
 
 
 @shared

@@ -6,6 +6,7 @@ import numpy as np
 
 from xmsearch.memo import shared
 from xmsearch.solvers.kernels import pick_landmarks
+from xmsearch.solvers.principal import column_means, principal_axes
 
 FLOOR = 1e-4
 """Added to every variance, as a share of the mean variance. Topic proportions, for one, have a singular covariance."""
@@ -94,11 +95,9 @@ def _maximise(columns: np.ndarray, shares: np.ndarray, ridge: np.ndarray) -> Mix
 
 def _standardise(rows: np.ndarray, max_dimensions: int | None) -> np.ndarray:
     """Centred, at a mean variance of 1, and on the leading principal axes where there are too many features."""
-    centre = rows.mean(axis=0)
     dimensions = min(len(rows), max_dimensions or len(rows))
     if rows.shape[1] > dimensions:
         sample = pick_landmarks(len(rows), max(_PCA_ROWS, 2 * dimensions))
-        axes = np.linalg.svd((rows if sample is None else rows[sample]) - centre, full_matrices=False)[2][:dimensions]
-        rows, centre = rows @ axes.T, centre @ axes.T
-    rows = rows - centre
+        rows = principal_axes(rows if sample is None else rows[sample])[0].leading(dimensions).transform(rows)
+    rows = rows - column_means(rows)
     return rows / (np.sqrt(np.square(rows).mean()) or 1)

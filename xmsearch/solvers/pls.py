@@ -11,6 +11,7 @@ import numpy as np
 import scipy.linalg
 
 from xmsearch.solvers.kernels import KernelMap, fit_kernel, kernel_features, pick_landmarks, row_blocks
+from xmsearch.solvers.principal import column_means
 
 KERNEL_FORMS = ("dual", "direct")
 _MAX_DENSE_EIGEN = 256
@@ -54,7 +55,7 @@ class KernelRegression:
 
 def pls(rows: np.ndarray, targets: np.ndarray, n_components: int) -> LinearRegression:
     """Linear PLS with an intercept."""
-    mean = rows.mean(axis=0)
+    mean = column_means(rows)
     return LinearRegression(mean, linear_pls(rows - mean, targets, n_components))
 
 
@@ -74,7 +75,7 @@ def kernel_pls(
 
 def linear_pls(inputs: np.ndarray, targets: np.ndarray, n_components: int) -> Components:
     """PLS2 on centred ``inputs``. It stops early once rounding error is all that is left to fit."""
-    dtype, mean = inputs.dtype, targets.mean(axis=0)
+    dtype, mean = inputs.dtype, column_means(targets)
     covariance, total = np.zeros((inputs.shape[1], targets.shape[1])), 0.0
     for block in row_blocks(len(inputs), targets.shape[1]):
         centred = targets[block] - mean
@@ -96,7 +97,7 @@ def linear_pls(inputs: np.ndarray, targets: np.ndarray, n_components: int) -> Co
 
 def dual_pls(kernel: np.ndarray, targets: np.ndarray, n_components: int) -> Components:
     """Rosipal and Trejo's kernel PLS on a centred kernel matrix. It stops early as ``linear_pls`` does."""
-    centred = targets - targets.mean(axis=0)
+    centred = targets - column_means(targets)
     left = np.array(_narrow(centred), order="F")
     smoothed = np.asfortranarray(kernel @ left.astype(kernel.dtype), np.float64)
     gram = left.T @ smoothed

@@ -1,0 +1,81 @@
+"""Ranking by the probability that two samples are of the same class."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xmsearch.errors import InputError
+from xmsearch.methods.base import Matcher, Side
+from xmsearch.methods.bounds import check_counts
+from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes
+from xmsearch.solvers.stacking import fit_stack
+from xmsearch.space import DataProfile, Range, Space
+
+MAX_CHI2_FEATURES = 1024
+"""With more features ``auto`` takes Hellinger's distance, a matrix product, for χ², which is many times slower."""
+MAX_CLASSES = 1000
+
+
+class Posterior(Matcher):
+    """Each view gets a calibrated classifier of its own, and a pair scores Σ_c p(c|x) p(c|y) / π_c^balance.
+
+    The embedding is the posterior p(c|·), over π_c^(balance / 2), where π_c is the class's share of the training set.
+    Average precision counts a hit in a small class for more, so a ``balance`` above 0 can raise MAP.
+
+    The classifiers weigh their kernels by leave-one-out, so there is no width or ridge to search. They use the
+    Euclidean distance, and with it the one that ``kernel`` names; ``auto`` takes χ² for a non-negative view.
+    No pairs are needed. Classes that are not in the training set cannot be matched.
+    """
+
+    needs_pairs = False
+    needs_labels = True
+    needs_seen_classes = True
+    citation = "xmsearch's own; after semantic matching (Rasiwasia et al., 2010) and stacking (Wolpert, 1992)"
+    options: ClassVar = {"kernel": ("auto", "rbf", *HISTOGRAM_KERNELS)}
+
+    def __init__(
+        self, *, kernel: str = "auto", balance: float = 0.0, rank: int | None = None, measure: str = "dot"
+    ) -> None:
+        self.kernel = kernel
+        self.balance = balance
+        self.rank = rank
+        self.measure = measure
+
+    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+        data = self.check_training(X, Y, labels, labels_y)
+        if data.n_classes > MAX_CLASSES:
+            raise InputError(f"Posterior takes at most {MAX_CLASSES} classes, but the labels have {data.n_classes}")
+        self.classifiers_ = {
+            view: fit_stack(rows, classes, data.n_classes, self._distances(rows), self.rank)
+            for view, rows, classes in (("x", data.X, data.labels_x), ("y", data.Y, data.labels_y))
+        }
+        counts = np.bincount(np.concatenate([data.labels_x, data.labels_y]))
+        self.priors_ = counts / counts.sum()
+        self.history_ = {f"log_loss_{view}": stack.softmax.log_losses for view, stack in self.classifiers_.items()}
+        return self
+
+    def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
+        rows = self.check_rows(data, view)
+        return self.classifiers_[view].probabilities(rows) / self.priors_ ** (self.balance / 2)
+
+    @classmethod
+    def search_space(cls, data: DataProfile) -> Space:
+        return {"balance": Range(0.0, 1.0, step=0.5)}
+
+    def peak_bytes(self, data: DataProfile) -> int:
+        scores = 200 * data.n_classes * max(data.x.n_samples, data.y.n_samples)
+        return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + scores + 600 * data.n_classes**2
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_counts(self, "rank", optional=True)
+        if not isinstance(self.balance, Real) or not 0 <= self.balance <= 1:
+            raise InputError(f"balance must be a number from 0 to 1, not {self.balance!r}")
+
+    def _distances(self, rows: np.ndarray) -> tuple[str, ...]:
+        kind = self.kernel
+        if kind == "auto":
+            kind = "rbf" if rows.min() < 0 else "chi2" if rows.shape[1] <= MAX_CHI2_FEATURES else "hellinger"
+        return ("rbf",) if kind == "rbf" else (kind, "rbf")
