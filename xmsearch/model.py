@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +85,7 @@ class Model:
         arrays: list[np.ndarray] = []
         state = serialise.encode({name: value for name, value in vars(self).items() if name != "code"}, arrays)
         code = self.code and {
-            **vars(self.code),
+            **asdict(self.code),
             "sources": {name: (Path(path).name, text) for name, (path, text) in self.code.sources.items()},
         }
         packed = io.BytesIO()

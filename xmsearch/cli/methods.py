@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from xmsearch.cli.display import print_table
+from xmsearch.spreadsheet import inert
 
 
 def methods() -> None:
@@ -38,4 +39,6 @@ def match(
     from xmsearch.model import load_model
 
     matches = match_files(load_model(model, trust_code=trust_code), queries, gallery, query_view, top)
-    csv.writer(sys.stdout, lineterminator="\n").writerows([("query", "rank", "gallery", "score"), *matches])
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["query", "rank", "gallery", "score"])
+    writer.writerows(map(inert, row) for row in matches)

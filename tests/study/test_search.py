@@ -1,0 +1,188 @@
+"""The search and the protocol around it, on real Ray and Optuna."""
+
+import json
+
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+
+from tests.toy import GIVEN, METHOD, REDRAWN, TOY, drive, write_data, write_study
+
+pytestmark = pytest.mark.usefixtures("ray_session")
+
+
+def assert_same(first, second):
+    assert_frame_equal(first.trials, second.trials, check_exact=True)
+    assert_frame_equal(first.results, second.results, check_exact=True)
+
+
+def params(results):
+    return [json.loads(text) for text in results.trials["params"]]
+
+
+def test_changing_the_test_rows_changes_no_trial(tmp_path):
+    methods = {
+        "toy": {"use": TOY, "also_search": {"preprocess.standardize": [False, True], "preprocess.x.pca": [None, 3]}}
+    }
+    study = write_study(tmp_path, methods=methods)
+    before, _ = drive(study)
+    write_data(tmp_path, test_seed=2, n_test=52)
+    after, _ = drive(study, out="fresh")
+    assert_frame_equal(before.trials, after.trials, check_exact=True)
+    assert not np.allclose(before.results["value"], after.results["value"])
+    assert drive(study)[1] == 3  # in the old ledger, only the final runs are fitted again
+
+
+def test_one_and_two_workers_agree(tmp_path):
+    study = write_study(tmp_path, datasets={"d": REDRAWN})
+    one, two = drive(study, "one", workers=1)[0], drive(study, "two", workers=2)[0]
+    assert_same(one, two)
+    assert set(one.trials["state"]) == {"complete", "pruned"}
+    assert one.trials["split"].nunique() == 3
+    assert not one.trials.duplicated(["split", "params"]).any()
+
+
+@pytest.mark.parametrize("sampler", ["tpe", "random", "qmc", "grid"])
+def test_5_and_15_trials_equal_20_and_a_second_run_refits_nothing(tmp_path, sampler):
+    def study(trials):
+        return write_study(tmp_path, search={"trials": trials, "sampler": sampler})
+
+    whole, n_fits = drive(study(20), "whole")
+    drive(study(5))
+    drive(study(13))
+    assert_same(drive(study(20))[0], whole)
+    again, refitted = drive(study(20))
+    assert_same(again, whole)
+    assert n_fits > 20 and refitted == 0
+    assert len(whole.trials) == 20
+    assert params(whole)[0] == {"ridge": 1.0, "noise": 0.1}
+
+
+def test_the_winner_is_the_best_complete_trial_and_its_score_is_a_plain_refit(tmp_path):
+    from sklearn.metrics import label_ranking_average_precision_score
+
+    from xmsearch.methods.code import find
+    from xmsearch.solvers.measures import compare
+
+    still = {"use": "toy_method.py:Still", "search": {"ridge": {"low": 0.01, "high": 1e4, "log": True}}}
+    results, _ = drive(write_study(tmp_path, methods={"still": still}))
+    complete = results.trials.query("state == 'complete'")
+    best = json.loads(complete.loc[complete["value"].idxmax(), "params"])
+    assert [run.params for run in results.records[0].runs] == [best]
+    data = np.load(tmp_path / "d.npz")
+    model = find(still["use"], tmp_path).load()(**best).fit(data["a_train"], data["b_train"], data["labels_train"])
+    scores = compare(model.embed(data["a_test"], "x"), model.embed(data["b_test"], "y"), "cosine")
+    expected = label_ranking_average_precision_score(data["labels_test"][:, None] == data["labels_test"], scores)
+    assert results.results.query("direction == 'a_to_b' and metric == 'map'")["value"].item() == pytest.approx(expected)
+
+
+def test_another_method_or_order_changes_no_number(tmp_path):
+    alone, _ = drive(write_study(tmp_path))
+    study = write_study(
+        tmp_path, datasets={"e": REDRAWN, "d": GIVEN}, methods={"cca": {"trials": 2}, "toy": {"use": TOY}}
+    )
+    among = drive(study, "among")[0].results.query("dataset == 'd' and method == 'toy'")
+    assert_frame_equal(among.reset_index(drop=True), alone.results)
+
+
+def test_conditions_and_a_whole_grid(tmp_path):
+    space = {
+        "noise": {"choices": [0.0, 0.3], "when": {"kind": "noisy"}},
+        "kind": ["plain", "noisy"],
+        "ridge": [1.0, 9.0],
+    }
+    for sampler, trials in (("grid", None), ("tpe", 16), ("qmc", 16)):
+        search = {"sampler": sampler, "trials": trials, "folds": 1}
+        tried = params(drive(write_study(tmp_path, search=search, methods={"toy": {"use": TOY, "search": space}}))[0])
+        assert all(("noise" in point) == (point["kind"] == "noisy") for point in tried)
+        assert len(tried) == (trials or 6)
+        assert trials or len({json.dumps(point) for point in tried}) == 6
+
+
+def test_a_default_outside_the_stated_range_is_moved_inside(tmp_path):
+    methods = {"toy": {"use": TOY, "trials": 6, "search": {"ridge": {"low": 5, "high": 9}}}}
+    ridges = [point["ridge"] for point in params(drive(write_study(tmp_path, methods=methods))[0])]
+    assert ridges[0] == 5 and all(5 < ridge < 9 and ridge != round(ridge) for ridge in ridges[1:])
+
+
+def test_a_deterministic_method_is_fitted_once_unless_it_only_claims_to_be(tmp_path):
+    methods = {name: {"use": f"toy_method.py:{name}"} for name in ("Still", "Sly")}
+    results, n_fits = drive(write_study(tmp_path, methods=methods))
+    summary = results.summary.query("direction == 'average' and metric == 'map'").set_index("method")
+    assert summary["n"].to_dict() == {"Still": 1, "Sly": 3}
+    assert summary["deterministic"].to_dict() == {"Still": True, "Sly": False}
+    assert n_fits == 4
+
+
+def test_editing_a_method_or_its_helper_refits_it_alone(tmp_path):
+    study = write_study(tmp_path, methods={"toy": {"use": TOY, "search": {}}, "cca": {"search": {}}})
+    (tmp_path / "toy_helper.py").write_text("SCALE = 1\n")
+    edited = METHOD.replace("self.noise * weights", "SCALE * self.noise * weights") + "from toy_helper import SCALE\n"
+    (tmp_path / "toy_method.py").write_text(edited)
+    first, _ = drive(study)
+    (tmp_path / "toy_helper.py").write_text("SCALE = 1  # a comment changes nothing\n")
+    assert drive(study)[1] == 0
+    (tmp_path / "toy_helper.py").write_text("SCALE = 9\n")
+    second, refitted = drive(study)
+    assert refitted == 3
+    assert_same(second, drive(study, "fresh")[0])
+    assert second.summary["mean"][0] < first.summary["mean"][0]
+
+
+def test_sweeps_share_the_final_runs_seeds_and_never_move_the_winner(tmp_path):
+    plain, _ = drive(write_study(tmp_path, methods={"toy": {"use": TOY, "params": {"noise": 0.3}}}))
+    sweep = {"noise": [0.0, 0.3], "ridge": {"low": 0.1, "high": 10, "log": True, "points": 3}}
+    method = {"use": TOY, "params": {"noise": 0.3}, "sweep": sweep, "sweep_grids": [["noise", "ridge"]]}
+    swept, n_fits = drive(write_study(tmp_path, methods={"toy": method}))
+    assert_same(plain, swept)
+    curve = swept.stability.query("direction == 'average' and metric == 'map'")
+    assert curve.groupby("parameter").size().to_dict() == {"noise": 2, "ridge": 3, "noise,ridge": 6}
+    final = plain.summary.query("direction == 'average' and metric == 'map'")["mean"].item()
+    assert curve.query("parameter == 'noise' and setting == 0.3")["mean"].item() == final
+    assert n_fits <= 3 * (2 + 3 + 3)  # the grid's row at noise 0.3 is the sweep of ridge
+
+
+def test_a_method_that_needs_pairs_gets_the_paired_subset(tmp_path):
+    study = write_study(
+        tmp_path,
+        datasets={"d": GIVEN | {"unpaired": [4, 9]}},
+        methods={"toy": {"use": TOY, "trials": 2}, "ccca": {"trials": 2}},
+    )
+    results, _ = drive(study)
+    assert not len(results.failures)
+    assert [bool(cell.notes) for cell in results.records[0].manifest.cells] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("raise", "ValueError: a planted fault"),
+        ("nan", "NaN"),
+        ("abort", "SIGABRT"),
+        ("sleep", "time limit"),
+        ("native", "time limit"),
+    ],
+)
+def test_a_faulty_fit_fails_alone(tmp_path, fault, cause):
+    def study(faults):
+        methods = {"toy": {"use": TOY, "search": {"kind": list("abcdefghijkl")}, "sweep": {"fault": faults}}}
+        return write_study(tmp_path, repeats=1, time_limit=1.5, search={"folds": 1, "sampler": "grid"}, methods=methods)
+
+    harmless = [f"none {number}" for number in range(40)]
+    results, _ = drive(study([*harmless[:25], fault, *harmless[25:]]))
+    [failure] = results.failures.to_dict("records")
+    assert failure["count"] == 1 and cause in failure["cause"]
+    points = results.stability.query("direction == 'average' and metric == 'map'").set_index("setting")
+    assert points.loc[fault, ["n", "failed"]].tolist() == [0, 1]
+    assert (points.drop(fault)["n"] == 1).all() and points.drop(fault)["mean"].nunique() == 1
+
+
+def test_a_broken_method_stops_early_while_the_others_finish(tmp_path):
+    methods = {"broken": {"use": TOY, "params": {"fault": "raise"}}, "toy": {"use": TOY, "trials": 3}}
+    study = write_study(tmp_path, datasets={"d": REDRAWN}, search={"trials": 500}, methods=methods)
+    results, _ = drive(study)
+    assert results.failed_methods == [("d", "broken")]
+    assert len(results.trials.query("method == 'broken'")) < 15
+    counts = results.summary.groupby("method")[["n", "failed"]].max()
+    assert counts.loc["broken"].tolist() == [0, 3] and counts.loc["toy"].tolist() == [3, 0]
+    assert drive(study)[1] == 0 < drive(study, retry_failed=True)[1]
