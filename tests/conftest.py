@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,3 +10,24 @@ def data_dir():
     if not os.environ.get("XMSEARCH_DATA"):
         pytest.skip("needs the public data sets: set XMSEARCH_DATA to the folder that holds them")
     return Path(os.environ["XMSEARCH_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium that can reach nothing but 127.0.0.1."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    offline = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with (
+        playwright.sync_playwright() as driver,
+        driver.chromium.launch(executable_path=chromium, args=offline) as opened,
+    ):
+        yield opened

@@ -25,7 +25,7 @@ def largest_rise(trace: list[float]) -> float:
 
 
 def tables(board: Board) -> Iterator[Table]:
-    rows = {label: row for label, series in board.series.items() if (row := _claims(board, series))}
+    rows = {label: row for label, series in board.series.items() if (row := _claims(series))}
     if not rows:
         return
     columns = [Column("method"), Column("monotonic", "objective"), Column("largest rise", "objective")]
@@ -44,7 +44,7 @@ def tables(board: Board) -> Iterator[Table]:
     yield Table(f"{board.name}: convergence, time and spread of the final fits", columns, body, notes)
 
 
-def _claims(board: Board, series: Series) -> list[str]:
+def _claims(series: Series) -> list[str]:
     fits = [(run, trace) for run, outcome in series.successes if (trace := outcome.traces.get("objective"))]
     if not fits:
         return []
@@ -78,7 +78,7 @@ def _spread(board: Board, series: Series) -> list[str]:
 def figures(board: Board) -> Iterator[Figure]:
     dataset = board.first.cells[0].dataset
     panels = [panel for label, series in board.series.items() if (panel := _panel(label, series, dataset))]
-    panels.sort(key=lambda panel: panel.y_label != "objective")
+    panels.sort(key=lambda panel: panel.x_label != "iteration")
     if panels:
         caption = f"{dataset}: convergence on the training set. Each line is a final fit, up to {MOST_TRACES}."
         rest = f" The traces of {len(panels) - MOST_PANELS} more methods are in MLflow." if panels[MOST_PANELS:] else ""
@@ -91,6 +91,9 @@ def _panel(label: str, series: Series, dataset: str) -> Panel | None:
     if not names:
         return None
     name = "objective" if "objective" in names else names[0]
-    traces = [history[name] for history in histories if name in history]
+    traces = [history[name] for history in histories if history.get(name)]
+    if name == "objective" and all(trace[0] > 0 for trace in traces):
+        # Settings shift the level by more than iterations do, which would flatten every line.
+        traces, name = [[value / trace[0] for value in trace] for trace in traces], "objective / first value"
     lines = [Line("", list(range(1, len(trace) + 1)), trace, faint=True) for trace in traces]
-    return Panel(label, "iteration" if name == "objective" else "step", name, lines, whole_x=True)
+    return Panel(label, "iteration" if "objective" in names else "step", name, lines, whole_x=True)

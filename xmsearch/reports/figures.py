@@ -12,15 +12,16 @@ from typing import Any
 import matplotlib
 import matplotlib.figure
 import numpy as np
-from matplotlib import ticker
+from matplotlib import patheffects, ticker
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from xmsearch.reports import wording
 from xmsearch.reports.document import Figure, HeatMap, Line, Panel, one_line
 
 DPI = 200
-_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE, _HEIGHT, _LEGEND_ROW = 0.55, 0.12, 0.42, 0.08, 0.16, 1.6, 0.17
+_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE, _HEIGHT, _LEGEND_ROW = 0.55, 0.14, 0.42, 0.1, 0.16, 1.6, 0.17
 _LETTER = 0.064
 """The width of an average letter."""
 _COLOURS = ("#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
@@ -41,7 +42,6 @@ _RC: dict[Any, Any] = {
     "lines.markersize": 3.2,
     "hatch.color": "0.7",
     "text.parse_math": False,
-    "pdf.fonttype": 42,  # publishers refuse Type 3
 }
 
 
@@ -52,6 +52,9 @@ def draw(figure: Figure) -> dict[str, bytes]:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas, png, pdf = _lay_out(figure), BytesIO(), BytesIO()
         canvas.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        # Letters as outlines: publishers refuse Type 3 fonts, and subsetting a TrueType one doubles the time.
+        for text in canvas.findobj(Text):
+            text.set_path_effects([patheffects.Normal()])
         canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
@@ -137,9 +140,11 @@ def _panel(axes: Axes, panel: Panel, width: float) -> None:
     low, high = axes.get_ylim()
     spans = [(line.span, _look(line)) for line in panel.lines if line.span]
     for place, (span, look) in enumerate(spans, start=1):
-        axes.plot(span, [low - 0.05 * place * (high - low)] * 2, **look | {"linewidth": 2, "linestyle": "-"})
+        look.update(linewidth=2, linestyle="-")
+        axes.plot(span, [low - 0.05 * place * (high - low)] * 2, **look)
     axes.set_ylim(low - 0.05 * (len(spans) + bool(spans)) * (high - low), high)
-    ticks = ticker.MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    axes.spines["left"].set_bounds(low, high)  # the bars are not on the scale
+    ticks = ticker.MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
     ticks = [tick for tick in ticks if low <= tick <= high]
     axes.set_yticks(ticks, _numbers(ticks))
 
@@ -148,7 +153,7 @@ def _numbers(ticks: list[float]) -> list[str]:
     """Labels with as many decimals as the step between them needs."""
     step = ticks[1] - ticks[0] if len(ticks) > 1 else 1
     plain = [f"{tick + 0.0:.{max(0, -math.floor(math.log10(step) + 1e-9))}f}" for tick in ticks]
-    short = [f"{tick:.3g}".replace("e+0", "e").replace("e-0", "e-") for tick in ticks]
+    short = [wording.setting(float(tick)) for tick in ticks]
     return short if max(map(len, plain), default=0) > 6 and len(set(short)) == len(short) else plain
 
 

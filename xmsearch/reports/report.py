@@ -1,6 +1,6 @@
 """The report's sections, in the order that they are read."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from xmsearch.reports import convergence, curves, provenance, published, scores, searches, settings, stability, wording
 from xmsearch.reports.boards import Board
@@ -28,7 +28,7 @@ def report(results: Results) -> Section:
         cut = f"Only the first {ILLUSTRATED} of {len(boards)} data sets are drawn."
         return [*figures, cut] if figures and boards[ILLUSTRATED:] else figures
 
-    sections = {
+    sections: dict[str, list[Block]] = {
         "Test scores": [*_alerts(results), *each(scores.answer), *each(scores.blocks)],
         "Failures": list(_failures(results)),
         "Published results": [table for record in results.records for table in published.tables(record, boards)],
@@ -41,11 +41,7 @@ def report(results: Results) -> Section:
         "Time against quality": each(curves.time_tables) + drawn(curves.time_figures),
         "Provenance": [block for name, record in results.studies.items() for block in provenance.blocks(name, record)],
     }
-    return Section(", ".join(results.studies), _filled(sections.items()))
-
-
-def _filled(sections: Iterable[tuple[str, Sequence[Block]]]) -> list[Block]:
-    return [Section(title, list(blocks)) for title, blocks in sections if blocks]
+    return Section(", ".join(results.studies), [Section(title, blocks) for title, blocks in sections.items() if blocks])
 
 
 def _alerts(results: Results) -> Iterator[Alert]:

@@ -86,7 +86,7 @@ def importance(board: Board) -> Iterator[Block]:
     note = (
         f"By Optuna's {EVALUATOR}: how far the best {TOP_SHARE:.0%} of a search's trials (of its first "
         f"{IMPORTANCE_TRIALS:,}) differ from all of them in each parameter. A method's shares sum to 1. "
-        "Short searches give only a rough guide."
+        "In a short search much of this is noise, which favours numbers over choices."
     )
     columns = list(map(Column, ("method", "parameter", "importance", "searches used")))
     yield Table(f"{board.name}: what mattered for the validation score", columns, rows, [note])

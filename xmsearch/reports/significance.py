@@ -140,7 +140,7 @@ def _split_scores(series: Series, score: Score) -> dict[tuple[int, int], float]:
     for info in series.infos:
         for repeat, splits in reversed(list(enumerate(info.splits))):
             places.update({(info.name, split): (repeat, place) for place, split in enumerate(splits)})
-    values = defaultdict(list)
+    values: dict[tuple[int, int], list[float]] = defaultdict(list)
     for run, outcome in series.successes:
         values[places[run.dataset, run.split]] += [outcome.scores[side][score[1]] for side in sides[run.dataset]]
     return {place: sum(scores) / len(scores) for place, scores in values.items()}

@@ -56,11 +56,15 @@ def _bases(series: Series, parameter: str) -> list[Any]:
     return [run.params[parameter] for run, _ in series.successes if parameter in run.params]
 
 
+def _varies(series: Series, parameter: str) -> bool:
+    return len(set(map(repr, _bases(series, parameter)))) > 1
+
+
 def _base_text(series: Series, parameter: str) -> str:
     bases = [_bases(series, name) for name in parameter.split(",")]
     if not all(bases):
         return wording.MISSING
-    varies = any(value != values[0] for values in bases for value in values)
+    varies = any(_varies(series, name) for name in parameter.split(","))
     return ", ".join(wording.setting(typical(values)) for values in bases) + (" (varies)" if varies else "")
 
 
@@ -84,7 +88,8 @@ def _table(board: Board, sweeps: Sweeps) -> Table:
     titles = ["method", "parameter", "base", "best", "stable range", "decades", "verdict"]
     notes = [
         f"Stable range: the widest run of neighbouring settings whose mean is within {tolerance} of the sweep's best "
-        "mean. Wide is 2 decades or more, and narrow is less than 1. A setting with a failed run breaks a range.",
+        "mean. Wide is 2 decades or more, and narrow is less than 1. A setting with a failed run breaks a range, "
+        "and one that runs into the sweep's edge (≥) may be wider.",
         "These are test scores, which chose nothing. Do not report a sweep's best as the method's result.",
     ]
     return Table(
@@ -108,6 +113,8 @@ def _overview(board: Board, curves: Sweeps, styles: Mapping[str, int]) -> Iterat
         f"{board.name}: test score ({board.overall}) as one parameter varies and the others stay at the base setting. "
         "Bands are ± std over the runs, rings mark the base setting, and the bars underneath span the stable range."
     )
+    if any(_varies(board.series[label], parameter) for label, parameter in curves if label in styles):
+        caption += " Where each split has its own base, the ring is at their median and the final runs' mean score."
     for start in range(0, len(drawn), MOST_PANELS):
         yield Figure(f"stability-{board.name}", caption, drawn[start : start + MOST_PANELS])
 

@@ -82,10 +82,10 @@ class Sweep:
         if self.best and not self._at_chance:
             if self.edges:
                 ends = "both edges" if self.edges[1:] else f"the {self.edges[0]} edge"
-                sentences.append(f"The range runs into {ends} of the sweep, so it may be wider.")
+                sentences.append(f"Runs into {ends} of the sweep.")
             worst = min(self.sound, key=lambda point: point.mean)
             if not self.within(worst):
-                sentences.append(f"The score falls to {worst.mean:.3f} at {wording.setting(worst.setting)}.")
+                sentences.append(f"Falls to {worst.mean:.3f} at {wording.setting(worst.setting)}.")
         if n_failed:
             failed = [wording.setting(point.setting) for point in self.points if point.failed]
             sentences.append(f"Runs failed at {wording.listed(failed, 4)}.")
@@ -110,9 +110,7 @@ class Sweep:
         if self.decades is None:
             return f"Stable at {len(self.stable)} of {len(self.points)} settings."
         decades = round(self.decades, 1)
-        if decades >= MODERATE:
-            return f"Stable over a {'wide' if decades >= WIDE else 'moderate'} range."
-        return "Stable over a narrow range only."
+        return f"Stable over a {'wide' if decades >= WIDE else 'moderate' if decades >= MODERATE else 'narrow'} range."
 
 
 def _decades(run: Sequence[Point]) -> float:

@@ -16,12 +16,17 @@ def score(mean: float, std: float = math.nan, digits: int = 3) -> str:
 
 def setting(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.3g}".replace("e-0", "e-").replace("e+0", "e")
+        if math.isfinite(value) and value and not 1e-3 <= abs(value) < 1e5:
+            mantissa, exponent = f"{value:.2e}".split("e")
+            return f"{float(mantissa):g}e{int(exponent)}"
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(setting, value))}]"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def seconds(value: float) -> str:
-    return MISSING if math.isnan(value) else f"{value:,.0f} s" if value >= 100 else f"{float(f'{value:.2g}'):g} s"
+    return MISSING if math.isnan(value) else f"{value:,.{0 if value >= 10 else 2 if value >= 0.1 else 3}f} s"
 
 
 def count(n: int, noun: str, plural: str = "") -> str:

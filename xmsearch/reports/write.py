@@ -11,7 +11,7 @@ import pandas as pd
 
 from xmsearch.hashing import digest
 from xmsearch.reports import latex, markdown, page
-from xmsearch.reports.document import Figure
+from xmsearch.reports.document import Figure, one_line
 from xmsearch.reports.report import report
 from xmsearch.reports.results import Results
 
@@ -19,7 +19,6 @@ FRAMES = ("results", "summary", "trials", "stability")
 SUFFIXES = ("pdf", "png")
 INDEX = ".drawn.json"
 """What each of our figures shows, as a digest. It tells them from a user's files, and spares drawing them again."""
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def write(results: Results, folder: Path) -> list[Path]:
@@ -48,13 +47,14 @@ def _csv(frame: pd.DataFrame) -> str:
     """An apostrophe goes before text that a spreadsheet would run as a formula."""
 
     def guarded(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+        if not isinstance(value, str):
+            return value
+        text = one_line(value)
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
     texts = frame.select_dtypes(exclude=["number", "bool"])
     unsafe = [name for name in texts if any(guarded(value) is not value for value in texts[name].unique())]
-    return frame.assign(**{name: frame[name].map(guarded) for name in unsafe}).to_csv(
-        index=False, lineterminator="\r\n"
-    )
+    return frame.assign(**{name: frame[name].map(guarded) for name in unsafe}).to_csv(index=False, lineterminator="\n")
 
 
 def _name_files(figures: Sequence[Figure]) -> None:

@@ -97,7 +97,8 @@ def importance(trials: Sequence[Trial], space: Mapping[str, Range | Choice]) -> 
         trial if trial.state == "complete" else replace(trial, state="complete", value=min(complete) - 1)
         for trial in scored
     ]
-    study = as_study(ranked, space, name="importance", objective="score")
+    varied = {name: dimension for name, dimension in space.items() if not distribution(dimension).single()}
+    study = as_study(ranked, varied, name="importance", objective="score")
     with quiet():
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=TOP_SHARE)
         return optuna.importance.get_param_importances(study, evaluator=evaluator)

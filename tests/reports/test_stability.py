@@ -1,0 +1,106 @@
+import math
+
+import pytest
+
+from tests.reports.records import add_method, add_sweep, dataset, family, full, record
+from xmsearch.reports import stability
+from xmsearch.reports.results import Results
+from xmsearch.reports.stable_range import Point, Sweep
+
+DECADES = [1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0]
+
+
+def sweep(means, settings=DECADES, **options):
+    return Sweep([Point(*point) for point in zip(settings, means, strict=True)], 0.05, **options)
+
+
+def section(settings, means, *, parameter="gamma", base=None):
+    study = record(dataset())
+    add_method(study, "a", [0.5] * 3, params=base)
+    add_sweep(study, "a", parameter, settings, means)
+    return list(stability.blocks(Results([study]).boards[0]))
+
+
+@pytest.mark.parametrize(
+    ("means", "extent", "decades", "edges", "verdict"),
+    [
+        ([0.5, 0.77, 0.8, 0.76, 0.75, 0.1], "1e-4 to 0.01", 2, [], "wide range. Falls to 0.100 at 1."),
+        ([0.8, 0.79, 0.5, 0.4, 0.3, 0.2], "1e-5 to 1e-4", 1, ["lower"], "moderate range. Runs into the lower edge"),
+        ([0.8, 0.2, 0.2, 0.78, 0.78, 0.78], "0.01 to 1", 2, ["upper"], "wide range. Runs into the upper edge"),
+        ([0.2, 0.2, 0.8, 0.2, 0.2, 0.2], "0.001", 0, [], "Sensitive: only 0.001"),
+        ([0.8, 0.79, 0.8, 0.8, 0.8, 0.8], "1e-5 to 1", 5, ["lower", "upper"], "whole sweep. Runs into both edges"),
+        ([0.8] * 6, "1e-5 to 1", 5, ["lower", "upper"], "No effect"),
+    ],
+)
+def test_the_widest_run_within_the_tolerance(means, extent, decades, edges, verdict):
+    for found in (sweep(means), sweep(means[::-1], DECADES[::-1])):
+        assert (found.extent(), found.decades, found.edges) == (extent, pytest.approx(decades), edges)
+        assert verdict in found.verdict()
+
+
+def test_width_is_in_decades_not_in_points():
+    assert sweep([0.8, 0.8, 0.1, 0.8, 0.8, 0.8], [1e-3, 1, 2, 3, 4, 5]).extent() == "0.001 to 1"
+
+
+def test_zero_is_a_setting_but_neither_a_decade_nor_an_edge():
+    found = sweep([0.8, 0.8, 0.8, 0.1], [0, 0.01, 0.1, 1])
+    assert (found.extent(), found.decades, found.edges) == ("0 to 0.1", pytest.approx(1), [])
+
+
+def test_a_flat_curve_at_chance_is_not_called_stable():
+    assert sweep([0.1, 0.101, 0.1, 0.1, 0.102, 0.1], chance=0.1).verdict() == "No better than chance at any setting."
+
+
+def test_a_setting_with_one_failed_run_breaks_the_range_and_cannot_be_best():
+    found = Sweep([Point(each, 0.99, failed=True) if each == 1e-3 else Point(each, 0.8) for each in DECADES], 0.05)
+    assert (found.extent(), found.best.mean) == ("0.01 to 1", 0.8)
+    assert "Runs failed at 0.001." in found.verdict()
+
+
+def test_an_unfinished_sweep_is_provisional():
+    _, table = section(DECADES, [0.5, 0.5, 0.5, None, None, None])
+    assert table.rows[0][-1].endswith("Provisional: 3 settings unfinished.")
+    (table,) = section(DECADES, [None] * 6)
+    assert table.rows[0][-1].startswith("Too few settings")
+
+
+@pytest.mark.parametrize(
+    ("settings", "log", "named"),
+    [
+        ([1e-3, 1e-2, 1e-1], True, None),
+        ([16, 32, 64], True, None),
+        ([10, 20, 30], False, None),
+        ([0, 0.5, 1], False, None),
+        ([-1, 0, 1], False, None),
+        ([0, 1e-3, 1], False, ["0", "0.001", "1"]),
+        (["rbf", None, True], False, ["rbf", "null", "true"]),
+    ],
+)
+def test_the_axis_suits_the_settings(settings, log, named):
+    (panel,) = section(settings, [0.5, 0.4, 0.5])[0].panels
+    assert (panel.log_x, panel.categories) == (log, named)
+
+
+def test_the_curve_has_its_band_chance_base_and_range():
+    (panel,) = section(DECADES[:3], [0.5, 0.5, 0.2], base={"gamma": 1e-4})[0].panels
+    (line,) = panel.lines
+    assert [*line.y, *line.spread, panel.chance] == pytest.approx([0.5, 0.5, 0.2, 0.01, 0.01, 0.01, 0.1])
+    assert (line.ring, line.span) == ((1e-4, 0.5), (1e-5, 1e-4))
+
+
+def test_a_grid_is_a_heat_map():
+    settings = [[a, b] for a in (1, 10) for b in ("x", "y", "z")]
+    means = [0.5, 0.4, 0.3, 0.2, "failed", 0.49]
+    table, figure = section(settings, means, parameter="a,b", base={"a": 10, "b": "x"})
+    (heat_map,) = figure.panels
+    assert (heat_map.x_names, heat_map.y_names) == (["1", "10"], ["x", "y", "z"])
+    values = [value for row in heat_map.values for value in row]
+    assert values == pytest.approx([0.5, 0.2, 0.4, math.nan, 0.3, 0.49], nan_ok=True)
+    assert (heat_map.dotted, heat_map.ring) == ([(0, 0), (1, 2)], (1, 0))
+    assert "Stable at 2 of 6 settings" in table.rows[0][-1]
+
+
+def test_a_family_has_one_figure_with_a_line_for_each_method():
+    (board,) = Results([full(infos=family(fixed=False), n_trials=0)]).boards
+    figure, _ = stability.blocks(board)
+    assert [[line.label for line in panel.lines] for panel in figure.panels] == [["gcdl1", "rlpls"]]
