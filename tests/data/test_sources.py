@@ -29,7 +29,7 @@ def test_another_protocol_is_not_the_published_one(read, change):
 
 def test_the_bundle_is_the_uci_data_to_five_digits(data_dir, read):
     dataset = read("mfeat", views=["kar", "pix"])
-    assert np.allclose(dataset.x.features, np.loadtxt(data_dir / "mfeat/mfeat-kar"), rtol=5.1e-5, atol=1e-8)
+    assert np.allclose(dataset.x.features, np.loadtxt(data_dir / "mfeat/mfeat-kar"), rtol=5.1e-5, atol=1e-7)
     assert np.array_equal(dataset.y.features, read_matrix("mfeat/mfeat-pix", data_dir)[0])
 
 

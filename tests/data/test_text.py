@@ -71,6 +71,13 @@ def test_a_bad_cell_is_located(table, frame, cell, message):
         table(frame.to_csv(index=False).replace(repr(float(frame.c[3])), cell))
 
 
+def test_a_spreadsheet_s_errors_and_totals_are_not_passed_over(table, frame):
+    with pytest.raises(InputError, match="line 1, column 1 holds '#DIV/0!'"):
+        table(frame.to_csv(index=False, header=False).replace(repr(float(frame.a[0])), "#DIV/0!"))
+    with pytest.raises(InputError, match="line 31 is a summary"):
+        table(frame.rename(index={29: "Total"}).to_csv())
+
+
 def test_truncation(table, frame):
     with pytest.raises(InputError, match="truncated"):
         table(frame.to_csv(index=False)[:-50])
@@ -106,6 +113,20 @@ def test_a_label_column_never_stays_among_the_features(table, frame, xyl, name):
         assert np.array_equal(dataset.x.features, frame)
         assert np.array_equal(dataset.y.labels, 2 - xyl[2])
     assert table(text, columns="all").x.features.shape == (30, 7)
+
+
+def test_coded_labels_never_stay_among_the_features(table, frame, xyl):
+    with pytest.raises(InputError, match=r"drop: \[7, 8, 9\]"):
+        table(frame.join(pd.get_dummies(xyl[2], prefix="is")).to_csv(index=False))
+    with pytest.raises(InputError, match="column 7 looks like labels"):
+        table(frame.assign(g=xyl[2]).to_csv(index=False, header=False), labels=None)
+
+
+def test_one_column_with_decimal_commas_needs_the_option(table, frame):
+    text = frame[["a"]].round(2).to_csv(index=False, sep=";", decimal=",")
+    with pytest.raises(InputError, match="`separator:"):
+        table(text)
+    assert np.array_equal(table(text, separator=";").x.features, frame[["a"]].round(2))
 
 
 def test_columns_by_range_and_pattern(table, frame):

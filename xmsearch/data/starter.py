@@ -14,7 +14,7 @@ from xmsearch.data.inspection import Item, items
 from xmsearch.data.loading import load
 from xmsearch.data.readers.library import Library
 from xmsearch.data.readers.table import Table
-from xmsearch.data.sources.columns import LABEL, index_columns, is_counter, stray_labels
+from xmsearch.data.sources.columns import LABEL, class_codes, index_columns, is_counter, stray_labels
 from xmsearch.data.spec import DatasetSpec, FileSpec
 from xmsearch.data.splits import folds, splits
 from xmsearch.errors import InputError
@@ -167,7 +167,9 @@ def _part(found: list[Item]) -> Entry:
     count = max(sizes, key=lambda size: (sizes[size], size))
     fitting = [item for item in matrices if count in _table(item).numbers.shape]
     views = fitting if len(fitting) > 1 else matrices
-    entry: Entry = {"views": dict(zip(_view_names(views), map(_view, views), strict=True))}
+    entry: Entry = {
+        "views": dict(zip(_view_names(views), (_view(view, alone=not labels) for view in views), strict=True))
+    }
     labels.sort(key=lambda item: not _LABEL_NAME.search(re.split(r"[:/]", item.reference)[-1]))
     if any(isinstance(view, dict) and "label" in view for view in entry["views"].values()):
         return entry
@@ -180,15 +182,15 @@ def _part(found: list[Item]) -> Entry:
     return entry
 
 
-def _options(item: Item) -> Entry:
-    """The columns of a table that are no features."""
+def _options(item: Item, *, alone: bool = False) -> Entry:
+    """The columns of a table that are no features. ``alone``, it has no file of labels beside it."""
     table = _table(item)
     if table.images:
         return {"label": "folder"} if len(set(table.text[1].tolist())) > 1 else {}
     index = index_columns(table)
     rest = [column for column in range(table.width) if column not in index]
     wordy = [column for column in rest if column in table.text and 2 * len(set(table.text[column])) <= len(table)]
-    extra = list(dict.fromkeys([*stray_labels(table, rest), *wordy]))
+    extra = list(dict.fromkeys([*stray_labels(table, rest), *wordy])) or (class_codes(table, rest) if alone else [])
     extra.sort(key=lambda column: not LABEL.fullmatch((table.name(column) or "").lower()))
     ids = [column for column in index if table.name(column) and not is_counter(table.strings(column))]
     keys = {column: column + 1 if table.key(column).isdigit() else table.key(column) for column in (*ids, *extra)}
@@ -198,8 +200,8 @@ def _options(item: Item) -> Entry:
     return options | ({"drop": [keys[column] for column in extra[1:]]} if extra[1:] else {})
 
 
-def _view(item: Item) -> Entry | str:
-    options = _options(item)
+def _view(item: Item, *, alone: bool) -> Entry | str:
+    options = _options(item, alone=alone)
     return {"file": item.reference, **options} if options else item.reference
 
 

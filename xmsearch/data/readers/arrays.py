@@ -151,6 +151,7 @@ def to_table(origin: str, value: Any, *, matlab: bool, samples: str | None) -> T
         raise InputError(f"{origin} is {describe(value)}, not a matrix of real numbers")
     value = _two_dimensional(origin, value, samples)
     if value.dtype.kind in "US":
+        value = value.T if len(value) == 1 else value
         return text_table(origin, np.char.decode(value, "utf-8") if value.dtype.kind == "S" else value)
     return Table(origin, value, matlab=matlab, upright=stacked)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xmsearch.data.readers import arrays, images, matlab, text
+from xmsearch.data.readers import arrays, columnar, images, matlab, text
 from xmsearch.data.readers.table import Table
 from xmsearch.data.spec import FileSpec
 from xmsearch.errors import InputError, unknown
@@ -89,7 +89,7 @@ class Library:
         parquet = path.suffix.lower() in _PARQUET
         _refuse_options(spec, (*(TEXT_OPTIONS if parquet else ()), "size"))
         with _reading(path):
-            return text.read_parquet(origin, path) if parquet else text.read_text(origin, path, spec)
+            return columnar.read_parquet(origin, path) if parquet else text.read_text(origin, path, spec)
 
 
 def _refuse_options(spec: FileSpec, options: tuple[str, ...]) -> None:

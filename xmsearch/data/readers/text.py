@@ -1,4 +1,4 @@
-"""Delimited text and Parquet. The layout is worked out from the first lines, and Arrow parses the rest."""
+"""Delimited text. The layout is worked out from the first lines; NumPy or Arrow parses the rest."""
 
 import csv
 import io
@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from xmsearch.data.readers.table import Table, tidy
+from xmsearch.data.readers.columnar import LARGEST_EXACT, from_arrow
+from xmsearch.data.readers.table import Table, text_table, tidy
 from xmsearch.data.spec import FileSpec
 from xmsearch.errors import InputError
 
 _SAMPLE_LINES = 40
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_COMMENT = re.compile(r"sep=|#(?!\d|N/A|[A-Z/0]+[!?])")  # but not an id such as #1, or a spreadsheet's #DIV/0!
 _BLANK = re.compile(r'[\s,;|"\x1a]*')
 _HEADINGS = re.compile(r"(.*[ _])?(id|(file_?)?name|file|label|class|category|target|group|split|tag)(e?s)?", re.I)
 
@@ -27,23 +29,31 @@ Grid = list[list[str]]
 def read_text(origin: str, path: Path, options: FileSpec) -> Table:
     numbered = _lines(origin, path, options)
     comment = ""
-    while len(numbered) > 1 and numbered[0][1].startswith(("#", "sep=")):
+    while len(numbered) > 1 and _COMMENT.match(numbered[0][1]):
         comment = numbered.pop(0)[1]
     numbers, lines = [number for number, _ in numbered], [line for _, line in numbered]
-    separator = options.separator or _separator(lines[:_SAMPLE_LINES], path, options)
-    rows = _cells(lines[:_SAMPLE_LINES], separator)
+    sample = lines[: _SAMPLE_LINES if len(lines[-1]) < 10_000 else _SAMPLE_LINES // 4]
+    separator = options.separator or _separator(sample, path, options)
+    rows = _cells(sample, separator)
     width = _usual_width(rows)
     start = 0 if options.skip_rows is not None and options.header is False else _title_rows(rows, width)
+    if len(rows) == 1 and all(map(_is_word, rows[0])) and len(set(rows[0])) < width:
+        return text_table(origin, np.array(rows).T)  # class names, all on one line
+    if separator != options.separator and start and all(re.fullmatch(r"-?\d+,\d+", line) for line in sample[start:]):
+        raise InputError(f'{origin}: {sample[start]!r} could be one number or two; say `separator: ";"` or `","`')
     names, end = _header(origin, rows, start, width, options)
+    titles = end - (names is not None)
     if names is None and comment.startswith("#") and options.header is not False:
         names = next((row for row in _cells([comment.lstrip("# ")], separator) if len(row) == width), None)
     if end == len(lines):
         raise InputError(f"{origin} has a header but no rows")
     decimal = options.decimal or _decimal(origin, rows[end:], separator)
-    table = _from_arrow(origin, _parse(origin, lines[end:], numbers[end:], width, separator, decimal), names)
-    notes = (
-        [f"{origin}: {start} line(s) above the table were skipped."] if 0 < start <= end - 1 or start == end > 0 else []
-    )
+    matrix = _matrix(lines[end:], width, separator) if decimal == "." else None
+    if matrix is None:
+        table = from_arrow(origin, _parse(origin, lines[end:], numbers[end:], width, separator, decimal), names)
+    else:
+        table = Table(origin, matrix, names=names, upright=names is not None)
+    notes = [f"{origin}: {titles} line(s) above the table were skipped."] if titles else []
     if names and _counts_columns(names):
         notes.append(f"{origin}: line {numbers[start]} numbers the columns, and was read as a header.")
     return replace(table, lines=numbers[end:] if len(table) == len(lines) - end else None, notes=tuple(notes))
@@ -52,7 +62,8 @@ def read_text(origin: str, path: Path, options: FileSpec) -> Table:
 def _lines(origin: str, path: Path, options: FileSpec) -> list[tuple[int, str]]:
     encoding = options.encoding or "utf-8"
     try:
-        lines = path.read_text(encoding=encoding).removeprefix("\ufeff").split("\n")
+        with path.open(encoding=encoding) as stream:
+            lines = [line.rstrip("\n").removeprefix("\ufeff") for line in stream]
     except LookupError:
         raise InputError(f"{origin}: unknown `encoding:` {encoding!r}") from None
     except UnicodeError:
@@ -106,7 +117,7 @@ def _title_rows(rows: Grid, width: int) -> int:
             title = _is_word(row[0]) and _is_word(rows[index + 1][0]) and _numeric(rows[index + 1 :], 0)
         else:
             sparse = bool(row[0]) and 2 * len(filled) <= len([cell for cell in rows[-1] if cell])
-            title = len(row) != width or sparse
+            title = len(row) != width or (sparse and not any(map(is_number, filled)))
         if not (title and any(map(_is_word, filled)) and sum(map(is_number, filled)) <= max(1, len(filled) // 2)):
             return index
     return len(rows) - 1
@@ -196,6 +207,15 @@ def _decimal(origin: str, rows: Grid, separator: str) -> str:
     return mark
 
 
+def _matrix(lines: list[str], width: int, separator: str) -> np.ndarray | None:
+    """Nothing but numbers is the usual case, which NumPy reads in a fraction of Arrow's memory."""
+    try:
+        matrix = np.loadtxt(lines, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return matrix if matrix.shape[1] == width and max(matrix.max(), -matrix.min()) < LARGEST_EXACT else None
+
+
 def _parse(origin: str, lines: list[str], numbers: list[int], width: int, separator: str, decimal: str) -> Any:
     import pyarrow as pa
     from pyarrow import csv as arrow
@@ -224,55 +244,3 @@ def _parse(origin: str, lines: list[str], numbers: list[int], width: int, separa
         advice = "the file may be truncated" if last else "check that line, or give `separator:` or `skip_rows:`"
         line = numbers[min(reader.line_num, len(lines)) - 1]
         raise InputError(f"{origin}: line {line} has {count} values where others have {width}; {advice}") from None
-
-
-def read_parquet(origin: str, path: Path) -> Table:
-    from pyarrow import parquet
-
-    with parquet.ParquetFile(path) as file:
-        columns = file.read()
-    # pandas stores its index last. It is moved to where a CSV has it.
-    saved = [name for name in (columns.schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)]
-    columns = columns.select(sorted(range(columns.num_columns), key=lambda at: columns.field(at).name not in saved))
-    names = ["" if name.startswith("__index_level_") else tidy(name) for name in columns.column_names]
-    if not columns.num_rows:
-        raise InputError(f"{origin} holds no rows")
-    return _from_arrow(origin, columns, names)
-
-
-def _from_arrow(origin: str, columns: Any, names: list[str] | None) -> Table:
-    blocks: list[np.ndarray] = []
-    text, header = {}, []
-    for index, column in enumerate(columns.columns):
-        name = names[index] if names else ""
-        if not name and column.null_count == len(column) and (not blocks or index == columns.num_columns - 1):
-            continue  # a separator at the start or the end of every line
-        values = _values(origin, name, column)
-        if values.dtype.kind == "U":
-            text[len(blocks)] = values
-            values = np.zeros(len(values), dtype=np.float32)
-        blocks.extend(values.T if values.ndim == 2 else [values])
-        header.extend([f"{name}[{at + 1}]" for at in range(values.shape[1])] if values.ndim == 2 else [name])
-    if not blocks:
-        raise InputError(f"{origin} holds no values")
-    return Table(origin, np.array(blocks).T, text, header if names else None, upright=names is not None)
-
-
-def _values(origin: str, name: str, column: Any) -> np.ndarray:
-    import pyarrow as pa
-
-    kind = column.type
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
-        if pa.types.is_integer(kind.value_type) or pa.types.is_floating(kind.value_type):
-            lengths = np.unique(column.combine_chunks().value_lengths().to_numpy(zero_copy_only=False))
-            if len(lengths) == 1 and not column.null_count:
-                return column.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
-        return np.array(["|".join(tidy(str(item)) for item in value or ()) for value in column.to_pylist()])
-    if pa.types.is_null(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
-        return column.cast(pa.float64()).to_numpy()
-    if pa.types.is_floating(kind):
-        return column.to_numpy()
-    # Long ids would lose digits as floats.
-    if pa.types.is_integer(kind) and not (np.abs(values := column.to_numpy()) > 2**53).any():
-        return values
-    return np.array(["" if value is None else tidy(str(value)) for value in column.to_pylist()])

@@ -105,6 +105,8 @@ def features_of(table: Table, spec: FileSpec, picked: str, *, taken: Collection[
         raise InputError(f"{table.origin} has no feature columns left")
     if not (vouched or table.images):
         _refuse_strays(table, columns)
+    if 0 in table.text and not table.images and table.text[0][-1].lower() in ("total", "sum", "mean", "average"):
+        raise InputError(f"{table.origin}: {table.where(len(table) - 1)} is a summary, not a sample; delete it")
     return Block(table, _numbers(table, columns), columns, row_ids(table, index), vouched)
 
 
@@ -165,23 +167,50 @@ def _numbers(table: Table, columns: list[int]) -> np.ndarray:
     return features
 
 
-def refuse_leak(block: Block, labels: np.ndarray) -> None:
-    """A feature that is the labels over again, under any numbering, would make every score meaningless."""
-    if block.vouched or block.table.images or (labels.dtype == object and max(map(len, labels)) > 1):
+def class_codes(table: Table, columns: list[int]) -> list[int]:
+    """A first or last column of a few whole numbers, beside nothing but fractions."""
+    if table.images or len(table) < 12 or len(columns) < 3:
+        return []
+    head = table.numbers[:50][:, columns].astype(float)
+    whole = np.flatnonzero((head == np.round(head)).all(axis=0)).tolist()
+    if whole not in ([0], [len(columns) - 1]):
+        return []
+    values = np.unique(table.numbers[:, columns[whole[0]]])
+    return [columns[whole[0]]] if 1 < len(values) <= len(table) / 2 and (values % 1 == 0).all() else []
+
+
+def refuse_leak(block: Block, labels: np.ndarray | None) -> None:
+    """Features that are the labels over again, under any coding, would make every score meaningless."""
+    if block.vouched or block.table.images:
         return
-    names = np.array(["".join(label) for label in labels]) if labels.dtype == object else labels
+    if labels is None:
+        found, what = class_codes(block.table, block.columns), "looks like labels; name it with `label:`,"
+    else:
+        found, what = [block.columns[at] for at in _repeats(block.features, labels)], "repeats the labels;"
+    if found:
+        raise InputError(
+            f"{block.table.origin}: {block.table.title(found[0])} {what} "
+            f"leave it out with `drop: {[column + 1 for column in found]}`, {_KEEP}"
+        )
+
+
+def _repeats(features: np.ndarray, labels: np.ndarray) -> list[int]:
+    """A column with one value for each class, or else an indicator column for every class."""
+    names = np.array(["|".join(sorted(label)) for label in labels]) if labels.dtype == object else labels
     _, first, classes = np.unique(names, return_index=True, return_inverse=True)
     if len(first) < 2 or len(labels) < max(2 * len(first), 12):
-        return
-    features, probe = block.features, np.linspace(0, len(labels) - 1, 64).astype(int)
-    for at in np.flatnonzero((features[probe] == features[first[classes[probe]]]).all(axis=0)):
+        return []
+    probe = np.linspace(0, len(labels) - 1, 64).astype(int)
+    steady = np.flatnonzero((features[probe] == features[first[classes[probe]]]).all(axis=0)).tolist()
+    indicators = {}
+    for at in steady:
         values = features[first, at]
-        if len(np.unique(values)) == len(values) and np.array_equal(features[:, at], values[classes]):
-            column = block.columns[at]
-            raise InputError(
-                f"{block.table.origin}: {block.table.title(column)} repeats the labels; "
-                f"leave it out with `drop: [{column + 1}]`, {_KEEP}"
-            )
+        if values.any() and np.array_equal(features[:, at], values[classes]):
+            if len(np.unique(values)) == len(values):
+                return [at]
+            if np.count_nonzero(values) == 1:
+                indicators[values.nonzero()[0][0]] = at
+    return sorted(indicators.values()) if len(indicators) == len(first) else []
 
 
 def names_of(table: Table, column: int, what: str) -> np.ndarray:

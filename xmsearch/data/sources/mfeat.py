@@ -1,7 +1,7 @@
 """Multiple Features (R. P. W. Duin, UCI Machine Learning Repository), bundled as ``mfeat.npz``.
 
-The values are those in mvlearn 0.5.0, which has five significant digits. Each is stored as its digits and its number of
-decimals. Both are exact in float64, so their quotient is the very number that parsing the text gives.
+The values are those in mvlearn 0.5.0, which keeps five significant digits. Each is stored as its digits and its number
+of decimals. The digits and the power of ten are exact in float64, so their quotient is what parsing the text gives.
 """
 
 from importlib.resources import files

@@ -49,8 +49,12 @@ def orient(tables: list[Table], fixed: list[bool], n_views: int, notes: list[str
     if not shared:
         rows = [len(table) for table in tables]
         hint = (
-            "; if a first row is misjudged, say `header: true` or `header: false`" if max(rows) - min(rows) == 1 else ""
+            "; look for a row of units or totals, or say `header: true` or `header: false`"
+            if max(rows) - min(rows) == 1
+            else ""
         )
+        if set.intersection(*(_counts(table, fixed=False) for table in tables)):
+            hint = "; if samples are columns, say `samples: columns`"
         raise InputError(f"the numbers of samples differ: {shapes}{hint}")
     count = len(tables[0]) if len(tables[0]) in shared else min(shared)
     # With no labels to count, equal widths may just as well be equal numbers of features.

@@ -78,8 +78,7 @@ class PartReader:
             nearest = {extra.role: extra for extra in [*labels[:1], *(one for one in extras if name in one.views)]}
             fields = {role: values[extra][self._rows(extra, anchor)] for role, extra in nearest.items()}
             raw[name] = RawView(features, **fields)
-            if "labels" in fields:
-                roles.refuse_leak(replace(block, features=features), fields["labels"])
+            roles.refuse_leak(replace(block, features=features), fields.get("labels"))
         if paired:
             _refuse_other_labels(raw)
         return Part(raw, paired, views[0].ids if paired and views[0].joined else None, self._headers(blocks, labels))
