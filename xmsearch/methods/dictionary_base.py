@@ -49,7 +49,7 @@ class DictionaryMatcher(Matcher):
         ):
             for name in names:
                 value: Any = getattr(self, name)
-                if not (isinstance(value, kind) and lowest <= value <= highest):
+                if not (isinstance(value, kind) and lowest <= float(value) <= highest):
                     raise InputError(f"{name} must be {wanted}, not {value!r}")
 
     def encode(self, data: ArrayLike, view: Side) -> np.ndarray:

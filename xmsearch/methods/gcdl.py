@@ -55,7 +55,7 @@ class GCDL(DictionaryMatcher):
     def __init__(
         self,
         *,
-        n_atoms: int = 80,
+        n_atoms: int = 70,
         alpha_x: float = 0.02,
         alpha_y: float = 0.02,
         gamma: float = 1e-3,
@@ -148,7 +148,7 @@ class GCDL(DictionaryMatcher):
         # Eq. 23 and 24 divide by the number of same-class pairs, so larger classes need a larger η.
         class_size = max(1.0, min(data.x.n_samples, data.y.n_samples) / data.n_classes)
         return {
-            "n_atoms": Range(80 if data.unseen_classes else 32, 256, log=True),
+            "n_atoms": Range(70 if data.unseen_classes else 32, 256, log=True),
             "alpha_x": alphas,
             "alpha_y": alphas,
             "gamma": Range(1e-5, 0.04, log=True),

@@ -12,8 +12,8 @@ _RELAXATION = np.float32(1.7)
 
 @_compiled
 def admm_step(
-    state: np.ndarray, reflected: np.ndarray, product: np.ndarray, offset: np.ndarray, threshold: float
-) -> float:
+    state: np.ndarray, reflected: np.ndarray, product: np.ndarray, offset: np.ndarray, threshold: np.float32
+) -> np.float32:
     """All of an ADMM step but its matrix product, in one pass over flat arrays. Returns the squared residual."""
     residual = np.float32(0)
     for i in range(state.size):

@@ -69,7 +69,7 @@ def _by_blocks(solve: BlockSolver, targets: np.ndarray, start: np.ndarray, dtype
 def _active_set(gram: np.ndarray, penalty: float, slack: float) -> BlockSolver:
     from xmsearch.solvers.coding_loops import active_set
 
-    gram = np.require(gram, np.float64, "CW")
+    gram = np.require(gram, np.float64, ["C", "W"])
 
     def solve(targets: np.ndarray, start: np.ndarray) -> np.ndarray:
         codes = start.astype(np.float64, order="C")
@@ -83,10 +83,12 @@ def _admm(gram: np.ndarray, penalty: float, sample: np.ndarray) -> BlockSolver:
     """Over-relaxed ADMM on one array, the code plus the scaled dual. ``sample`` holds some typical codes."""
     from xmsearch.solvers.coding_loops import admm_step
 
-    # Fewest steps are needed when the threshold λ/ρ is a little under the size of a non-zero.
-    threshold = np.float32(np.abs(sample[sample != 0]).mean() / 2.5)
-    rho = float(penalty / threshold)
-    root = inverse_root(gram / rho + np.eye(len(gram))).astype(np.float32)
+    # The fewest steps were measured with the threshold λ/ρ at about half a non-zero's size where G is nearly singular,
+    # and with ρ larger by half the harmonic mean of G's eigenvalues where it is not.
+    rho, identity = 1.75 * penalty / float(np.abs(sample[sample != 0]).mean()), np.eye(len(gram))
+    rho += 0.5 * len(gram) / float(np.square(inverse_root(gram + 0.01 * rho * identity)).sum())
+    threshold = np.float32(penalty / rho)
+    root = inverse_root(gram / rho + identity).astype(np.float32)
     resolvent, curvature = root @ root.T, (gram / rho).astype(np.float32)
     limit = _TOLERANCE**2 * float(np.square(sample).mean())
 
