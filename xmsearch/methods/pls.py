@@ -1,5 +1,6 @@
 """Partial least squares between the two views."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,7 +25,7 @@ class PLS(Matcher):
     multilabel = True
     citation = "Sharma and Jacobs, CVPR 2011; Rosipal and Krämer, 2006"
     as_published: ClassVar = {"output": "y", "measure": "cosine"}
-    options: ClassVar = {"output": ("x", "y"), "space": SPACES}
+    options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"output": ("x", "y"), "space": SPACES}
 
     def __init__(
         self, *, n_components: int = 20, output: str = "y", space: str = "output", measure: str = "cosine"

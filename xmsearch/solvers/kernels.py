@@ -24,6 +24,7 @@ MAX_EXACT = 4096
 AUTO_RANK = 2000
 MAX_ENTRIES = 2**31
 _BLOCK = 2**22
+_CACHED = 2**16  # entries that stay in the processor's cache over several passes
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,9 @@ class KernelMap:
         return np.concatenate([block @ weights for block in self._uncentred(rows)]) - self.means @ weights
 
     def _uncentred(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        marks = self.landmarks
-        return (_kernel(marks.distances(block), marks.kind, self.gamma) for block in marks.blocks(rows))
+        for distances in map(self.landmarks.distances, self.landmarks.blocks(rows)):
+            for block in row_blocks(*distances.shape, entries=_CACHED):
+                yield _kernel(distances[block], self.landmarks.kind, self.gamma).astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,9 @@ def pick_landmarks(n_samples: int, rank: int | None = None) -> np.ndarray | None
     return None if count == n_samples else np.sort(np.random.default_rng(0).permutation(n_samples)[:count])
 
 
-def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
-    """Runs of rows that are small enough to copy freely."""
-    step = max(1, _BLOCK // n_columns)
+def row_blocks(n_rows: int, n_columns: int, *, entries: int | None = None) -> list[slice]:
+    """Runs of rows with about so many ``entries``; by default, few enough to copy freely."""
+    step = max(1, (entries or _BLOCK) // n_columns)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
@@ -138,11 +140,14 @@ def fit_kernel(
         raise InputError(f"the kernel width must be above 0, not {width!r}")
     marks, distances, mean = fit_distances(rows, kind, landmarks)
     gamma = 1 / (width * mean) if mean > 0 else 0.0
-    kernel = _kernel(distances, kind, gamma)
-    means = kernel.mean(axis=0, dtype=np.float64)
-    kernel -= means.astype(kernel.dtype)
-    if landmarks is None:
-        kernel -= (means - means.mean()).astype(kernel.dtype)[:, None]
+    kernel, means = np.empty_like(distances), np.zeros(distances.shape[1])
+    for block in row_blocks(*kernel.shape, entries=_CACHED):
+        means += _kernel(distances[block], kind, gamma, out=kernel[block]).sum(axis=0)
+    means /= len(kernel)
+    across = np.array([np.ones_like(means), means], kernel.dtype)
+    down = np.array([means - means.mean() if landmarks is None else np.zeros(len(rows)), np.ones(len(rows))])
+    subtract = scipy.linalg.get_blas_funcs("gemm", (kernel,))  # both means in one pass
+    kernel = subtract(-1, across.T, down, beta=1, c=kernel.T, overwrite_c=True).T
     return KernelMap(marks, gamma, means, landmarks is None), kernel
 
 
@@ -180,8 +185,10 @@ def _check(rows: np.ndarray, kind: str, n_landmarks: int) -> None:
         raise InputError(f"a {len(rows)} × {n_landmarks} kernel is too large; set a lower rank")
 
 
-def _kernel(distances: np.ndarray, kind: str, gamma: float) -> np.ndarray:
-    return distances.copy() if kind == "linear" else decay(distances * np.float32(-gamma))
+def _kernel(distances: np.ndarray, kind: str, gamma: float, out: np.ndarray | None = None) -> np.ndarray:
+    if kind == "linear":
+        return np.positive(distances, out=out)
+    return decay(np.multiply(distances, np.float32(-gamma), out=out))
 
 
 def _warp(rows: np.ndarray, kind: str) -> np.ndarray:

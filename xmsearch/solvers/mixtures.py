@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from xmsearch.memo import shared
 from xmsearch.solvers.kernels import pick_landmarks
@@ -90,7 +91,12 @@ def _maximise(columns: np.ndarray, shares: np.ndarray, ridge: np.ndarray) -> Mix
     means = shares @ columns.T
     offsets = columns - means[:, :, None]
     covariances = (offsets * shares[:, None, :]) @ offsets.transpose(0, 2, 1) + ridge
-    return Mixture(counts / columns.shape[1], means, np.linalg.inv(np.linalg.cholesky(covariances)))
+    return Mixture(counts / columns.shape[1], means, np.array([_whitener(each) for each in covariances]))
+
+
+def _whitener(covariance: np.ndarray) -> np.ndarray:
+    # LAPACK directly: on matrices this small, NumPy's checks take longer than the arithmetic.
+    return dtrtri(dpotrf(covariance, lower=True)[0], lower=True, overwrite_c=True)[0]
 
 
 def _standardise(rows: np.ndarray, max_dimensions: int | None) -> np.ndarray:

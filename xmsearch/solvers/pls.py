@@ -6,6 +6,7 @@ products of a vector with the inputs. Those run in the inputs' precision, and al
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.linalg
@@ -70,28 +71,30 @@ def kernel_pls(
         rotations = features.basis @ found.rotations
         return KernelRegression(features.kernel, Components(rotations, found.loadings, found.residuals))
     kernel_map, kernel = fit_kernel(rows, kind, width, landmarks)
-    return KernelRegression(kernel_map, (dual_pls if form == "dual" else linear_pls)(kernel, targets, n_components))
+    if form == "dual":
+        return KernelRegression(kernel_map, dual_pls(kernel, targets, n_components))
+    return KernelRegression(kernel_map, linear_pls(kernel, targets, n_components, symmetric=kernel_map.square))
 
 
-def linear_pls(inputs: np.ndarray, targets: np.ndarray, n_components: int) -> Components:
+def linear_pls(inputs: np.ndarray, targets: np.ndarray, n_components: int, *, symmetric: bool = False) -> Components:
     """PLS2 on centred ``inputs``. It stops early once rounding error is all that is left to fit."""
-    dtype, mean = inputs.dtype, column_means(targets)
-    covariance, total = np.zeros((inputs.shape[1], targets.shape[1])), 0.0
-    for block in row_blocks(len(inputs), targets.shape[1]):
-        centred = targets[block] - mean
-        covariance += inputs[block].T @ centred.astype(dtype, copy=False)
-        total += np.vdot(centred, centred)
-    cross = _narrow(covariance).copy()
-    gram = cross.T @ cross
-    basis = _Scores(*inputs.shape, n_components, dtype)
-    noise = _tolerance(dtype) * np.linalg.norm(cross)
+    covariance, total = _cross_products(inputs, targets)
+    cross = np.array(_narrow(covariance), order="F")
+    forward, backward = _product(inputs, symmetric), _product(inputs if symmetric else inputs.T, symmetric)
+    basis = _Scores(inputs, n_components)
+    noise = _tolerance(inputs.dtype) * np.linalg.norm(cross)
+    gram, fresh = np.zeros((1, 1)), 1.0
     while basis.has_room:
+        if gram.trace() < 1e-5 * fresh:  # updates cancel its digits as it shrinks
+            gram = cross.T @ cross
+            fresh = gram.trace()
         weights = cross @ _top_eigenvector(gram)
         strength = np.linalg.norm(weights)
-        if strength <= noise or not basis.add(inputs @ (weights / strength).astype(dtype), weights / strength):
+        if strength <= noise or not basis.add(forward(weights / strength), weights / strength):
             break
-        cross -= np.outer(basis.last_score.astype(dtype) @ inputs, basis.last_rotation @ cross)
-        gram = cross.T @ cross
+        image, loading = backward(basis.last_score), basis.last_rotation @ cross
+        gram -= _both_ways(image @ cross - (image @ image) / 2 * loading, loading)
+        cross = _deflate(cross, image, loading)
     return basis.components(basis.rotations @ covariance, total)
 
 
@@ -99,30 +102,29 @@ def dual_pls(kernel: np.ndarray, targets: np.ndarray, n_components: int) -> Comp
     """Rosipal and Trejo's kernel PLS on a centred kernel matrix. It stops early as ``linear_pls`` does."""
     centred = targets - column_means(targets)
     left = np.array(_narrow(centred), order="F")
-    smoothed = np.asfortranarray(kernel @ left.astype(kernel.dtype), np.float64)
+    smoothed = (left.T.astype(kernel.dtype) @ kernel).T.astype(np.float64)
     gram = left.T @ smoothed
-    times_kernel = _symmetric_product(kernel)
-    basis = _Scores(*kernel.shape, n_components, kernel.dtype)
+    times_kernel = _product(kernel, symmetric=True)
+    basis = _Scores(kernel, n_components)
     while basis.has_room:
         direction = _top_eigenvector(gram)
         if not basis.add(smoothed @ direction, left @ direction):
             break
         score = basis.last_score
         image, loading = times_kernel(score), score @ left
-        overlap = np.outer(score @ smoothed - (score @ image) / 2 * loading, loading)
-        gram -= overlap + overlap.T
-        left = scipy.linalg.blas.dger(-1, score, loading, a=left, overwrite_a=True)
-        smoothed = scipy.linalg.blas.dger(-1, image, loading, a=smoothed, overwrite_a=True)
+        gram -= _both_ways(score @ smoothed - (score @ image) / 2 * loading, loading)
+        left, smoothed = _deflate(left, score, loading), _deflate(smoothed, image, loading)
     return basis.components(basis.scores @ centred, np.vdot(centred, centred))
 
 
 class _Scores:
     """Orthonormal score vectors, and the rotations that give each from the undeflated inputs."""
 
-    def __init__(self, n_samples: int, n_inputs: int, n_components: int, dtype: np.dtype) -> None:
+    def __init__(self, inputs: np.ndarray, n_components: int) -> None:
+        n_samples, n_inputs = inputs.shape
         size = min(n_components, n_samples - 1, n_inputs)
         self._scores, self._rotations = np.zeros((size, n_samples)), np.zeros((size, n_inputs))
-        self._tolerance, self._longest, self._count = _tolerance(dtype), 0.0, 0
+        self._tolerance, self._longest, self._count = _tolerance(inputs.dtype), 0.0, 0
 
     @property
     def has_room(self) -> bool:
@@ -162,13 +164,33 @@ def _tolerance(dtype: np.dtype) -> float:
 
 def _narrow(matrix: np.ndarray) -> np.ndarray:
     """A matrix with the same dot products between rows, and no more columns than rows."""
-    return np.linalg.qr(matrix.T, mode="r").T if matrix.shape[1] > len(matrix) else matrix
+    return np.transpose(np.linalg.qr(matrix.T, mode="r")) if matrix.shape[1] > len(matrix) else matrix
 
 
-def _symmetric_product(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Reads one triangle only. Memory traffic is what limits the product."""
-    symv = scipy.linalg.get_blas_funcs("symv", (matrix,))
-    return lambda vector: symv(1, matrix.T, vector).astype(np.float64, copy=False)
+def _cross_products(inputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+    """XᵀY and ‖Y‖² for centred Y, which is never held whole."""
+    mean, cross, total = column_means(targets), np.zeros((inputs.shape[1], targets.shape[1])), 0.0
+    for block in row_blocks(*targets.shape):
+        centred = targets[block] - mean
+        cross += (centred.T.astype(inputs.dtype, copy=False) @ inputs[block]).T
+        total += np.vdot(centred, centred)
+    return cross, total
+
+
+def _product(matrix: np.ndarray, symmetric: bool) -> Callable[[np.ndarray], np.ndarray]:
+    """Multiplication by a vector. Memory traffic limits it, so a symmetric matrix has only one triangle read."""
+    multiply = partial(scipy.linalg.get_blas_funcs("symv", (matrix,)), 1, matrix.T) if symmetric else matrix.__matmul__
+    return lambda vector: multiply(vector.astype(matrix.dtype)).astype(np.float64, copy=False)
+
+
+def _deflate(matrix: np.ndarray, column: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """``matrix`` less an outer product, in place."""
+    return scipy.linalg.blas.dger(-1, column, row, a=matrix, overwrite_a=True)
+
+
+def _both_ways(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    outer = np.outer(first, second)
+    return outer + outer.T
 
 
 def _top_eigenvector(gram: np.ndarray) -> np.ndarray:

@@ -103,8 +103,10 @@ def low_rank_leave_one_out(
     """The same on Nyström features, from a samples × landmarks ``kernel``, which is overwritten."""
     whitener = _inverse_root(kernel[landmarks].astype(np.float64), _JITTER)
     features = _times_triangle(kernel, whitener)
-    blocks = row_blocks(*features.shape)
-    root = _inverse_root(sum(np.asarray(features[b].T @ features[b], np.float64) for b in blocks), ridge)
+    gram = np.zeros_like(whitener, order="C")
+    for block in row_blocks(*features.shape):
+        gram += features[block].T @ features[block]
+    root = _inverse_root(gram, ridge)
     features = _times_triangle(features, root)
     coefficients = features.T @ targets.astype(features.dtype)
     leverage = np.vecdot(features, features)[:, None]
