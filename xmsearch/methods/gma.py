@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Training
 from xmsearch.methods.bounds import check_counts, check_positive
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_from, component_range, component_weights
+from xmsearch.methods.subspace import SubspaceMatcher, check_from, component_range, component_weights
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
 from xmsearch.solvers.scatter import class_scatter, intrinsic_scatter, penalty_scatter
@@ -77,8 +77,8 @@ class GMLDA(SubspaceMatcher):
         return {
             "n_components": component_range(data, by_class=True),
             "alpha": Range(0.1, 100.0, log=True),
-            "ridge": Range(1e-3, 10.0, log=True),
-            "weighting": WEIGHTING,
+            "ridge": Range(1e-3, 3.0, log=True),
+            "weighting": Range(0.0, 1.0),
         }
 
 
@@ -117,8 +117,7 @@ class GMMFA(GMLDA):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        graphs: Space = {"n_neighbours": Choice((5, 50, 500)), "n_rivals": Choice((20, 400, 2200))}
-        return super().search_space(data) | {"alpha": Range(1.0, 1000.0, log=True)} | graphs
+        return super().search_space(data) | {"alpha": Range(1.0, 300.0, log=True), "n_rivals": Choice((20, 400, 2200))}
 
     def peak_bytes(self, data: DataProfile) -> int:
         large_class = min(data.x.n_samples, 3 * data.x.n_samples // max(data.n_classes, 1))
