@@ -16,6 +16,14 @@ def check_positive(method: object, *names: str, optional: bool = False) -> None:
     _check(method, names, Real, "a positive number", optional)
 
 
+def check_from(method: object, least: float, *names: str) -> None:
+    """Each named parameter is a finite number from ``least``."""
+    for name in names:
+        value = getattr(method, name)
+        if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < inf:
+            raise InputError(f"{name} must be a number from {least}, not {value!r}")
+
+
 def _check(method: object, names: tuple[str, ...], kind: type, wanted: str, optional: bool) -> None:
     for name in names:
         value = getattr(method, name)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Training
-from xmsearch.methods.bounds import check_counts
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, check_from, component_range, component_weights
+from xmsearch.methods.bounds import check_counts, check_from
+from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.eigen import leading_svd
 from xmsearch.solvers.principal import Projection, principal_axes, principal_scores
 from xmsearch.solvers.scatter import class_means

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.methods.base import Side, by_side
-from xmsearch.methods.bounds import check_counts
-from xmsearch.methods.subspace import SubspaceMatcher, check_from, component_range
+from xmsearch.methods.bounds import check_counts, check_from
+from xmsearch.methods.subspace import SubspaceMatcher, component_range
 from xmsearch.solvers.principal import principal_scores
 from xmsearch.space import Choice, DataProfile, Range, Space
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from xmsearch.methods.base import Side, by_side
-from xmsearch.methods.bounds import check_counts, check_positive
+from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.methods.cca import CCA
-from xmsearch.methods.subspace import SubspaceMatcher, check_from, component_range
+from xmsearch.methods.subspace import SubspaceMatcher, component_range
 from xmsearch.space import DataProfile, Range, Space
 
 

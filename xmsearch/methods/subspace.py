@@ -1,12 +1,10 @@
 """What the methods that project each view linearly have in common."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.errors import InputError
 from xmsearch.methods.base import Matcher, Side, by_side
 from xmsearch.solvers.principal import Projection
 from xmsearch.space import DataProfile, Range
@@ -33,14 +31,6 @@ class SubspaceMatcher(Matcher):
         """Cut directions in the two views' stacked coordinates into a projection for each."""
         parts = np.split(stacked, [bases[0].axes.shape[1]])
         self.projections_ = [basis.then(part) for basis, part in zip(bases, parts, strict=True)]
-
-
-def check_from(method: Matcher, least: float, *names: str) -> None:
-    """Each named parameter is a finite number from ``least``."""
-    for name in names:
-        value = getattr(method, name)
-        if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < np.inf:
-            raise InputError(f"{name} must be a number from {least}, not {value!r}")
 
 
 def component_range(data: DataProfile, *, by_class: bool = False, n_features: int | None = None) -> Range:
