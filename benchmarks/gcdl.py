@@ -74,10 +74,12 @@ def measure(data: Data, n_atoms: int, alpha: float, *, max_iter: int) -> Cell:
 
     ours, theirs = fit("auto"), fit("spams")
     name = f"{data.name}, {n_atoms} atoms, α = {alpha}"
-    return Cell(name, ours[0], theirs[0], abs(ours[1] / theirs[1] - 1), abs(ours[2] - theirs[2]))
+    return Cell(name, ours[0], theirs[0], ours[1] / theirs[1] - 1, abs(ours[2] - theirs[2]))
 
 
 def summary(work: str, cells: Sequence[Cell], target: float) -> Row:
     _, ours, theirs, objective_gaps, score_gaps = zip(*cells, strict=True)
-    quality = f"objective within {max(objective_gaps):.3%}, validation MAP within {max(score_gaps):.4f}"
+    # Signed, because SPAMS in float32 now and then stops short of the optimum.
+    objective = " to ".join(f"{gap:+.3%}" for gap in sorted({min(objective_gaps), max(objective_gaps)}))
+    quality = f"our objective {objective}, validation MAP within {max(score_gaps):.4f}"
     return Row(work, BESIDE, geometric_mean(ours), geometric_mean(theirs), target, quality)
