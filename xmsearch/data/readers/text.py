@@ -17,6 +17,8 @@ from xmsearch.data.spec import FileSpec
 from xmsearch.errors import InputError
 
 _SAMPLE_LINES = 40
+_TALL = 3000
+"""Arrow parses faster than NumPy, but its cost for each column pays off only over so many rows."""
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _COMMENT = re.compile(r"sep=|#(?!\d|N/A|[A-Z/0]+[!?])")  # but not an id such as #1, or a spreadsheet's #DIV/0!
@@ -48,7 +50,7 @@ def read_text(origin: str, path: Path, options: FileSpec) -> Table:
     if end == len(lines):
         raise InputError(f"{origin} has a header but no rows")
     decimal = options.decimal or _decimal(origin, rows[end:], separator)
-    matrix = _matrix(lines[end:], width, separator) if decimal == "." else None
+    matrix = _matrix(lines[end:], width, separator) if decimal == "." and len(lines) < _TALL else None
     if matrix is None:
         table = from_arrow(origin, _parse(origin, lines[end:], numbers[end:], width, separator, decimal), names)
     else:
@@ -208,7 +210,7 @@ def _decimal(origin: str, rows: Grid, separator: str) -> str:
 
 
 def _matrix(lines: list[str], width: int, separator: str) -> np.ndarray | None:
-    """Nothing but numbers is the usual case, which NumPy reads in a fraction of Arrow's memory."""
+    """The lines as numbers, or None if they hold anything else."""
     try:
         matrix = np.loadtxt(lines, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
     except ValueError:
