@@ -51,10 +51,10 @@ def low_rank() -> str:
 def _rlpls(train: Samples, held_out: Samples) -> list[Row]:
     """The peers have no dual form, so both sides fit the direct one."""
     matcher = RLPLS(n_components=N_COMPONENTS, n_gaussians=N_GAUSSIANS, width=WIDTH, kernel_form="direct")
-    ours, embeddings = best_time(partial(_fit_and_embed, matcher, train, held_out), 5)
+    ours, embeddings = best_time(partial(_fit_and_embed, matcher, train, held_out), 10)
     work = f"RL-PLS fit and embedding, {len(train.X)} + {len(held_out.X)} Wiki pairs"
     rows = []
-    for name, regress, target, repeats in (("ikpls", _ikpls, 3, 5), ("PLSRegression", _nipals, 30, 1)):
+    for name, regress, target, repeats in (("ikpls", _ikpls, 3, 10), ("PLSRegression", _nipals, 30, 1)):
         theirs, peers = best_time(partial(_peer_rlpls, regress, train, held_out), repeats)
         quality = f"MAP {_map(embeddings, held_out):.4f} and {_map(peers, held_out):.4f}"
         rows.append(Row(work, f"scikit-learn's mixtures and kernels, {name}", ours, theirs, target, quality))

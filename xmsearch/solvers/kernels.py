@@ -140,7 +140,8 @@ def fit_kernel(
         raise InputError(f"the kernel width must be above 0, not {width!r}")
     marks, distances, mean = fit_distances(rows, kind, landmarks)
     gamma = 1 / (width * mean) if mean > 0 else 0.0
-    kernel, means = np.empty_like(distances), np.zeros(distances.shape[1])
+    kernel = distances if distances.flags.writeable else np.empty_like(distances)  # shared distances are read-only
+    means = np.zeros(kernel.shape[1])
     for block in row_blocks(*kernel.shape, entries=_CACHED):
         means += _kernel(distances[block], kind, gamma, out=kernel[block]).sum(axis=0)
     means /= len(kernel)
