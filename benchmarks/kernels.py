@@ -24,6 +24,7 @@ from xmsearch.solvers.measures import compare
 from xmsearch.solvers.mixtures import FLOOR
 
 N_COMPONENTS, N_GAUSSIANS, WIDTH = 30, 5, 0.5
+N_EMBEDDED = 693  # as many as Wiki's test set holds
 RANKS = (125, 250, 500, 1000, None)
 
 Embeddings = list[np.ndarray]
@@ -31,7 +32,7 @@ Embeddings = list[np.ndarray]
 
 def run() -> list[Row]:
     wiki = _wiki()
-    return [*_rlpls(*_folds(wiki, 5)[0]), _chi2(wiki.X)]
+    return [*_rlpls(wiki), _chi2(wiki.X)]
 
 
 def low_rank() -> str:
@@ -48,15 +49,17 @@ def low_rank() -> str:
     return table(["Rank", "RL-PLS, RBF", "RL-PLS, χ²", "`posterior`"], rows)
 
 
-def _rlpls(train: Samples, held_out: Samples) -> list[Row]:
-    """The peers have no dual form, so both sides fit the direct one."""
+def _rlpls(wiki: Samples) -> list[Row]:
+    """Timed at Wiki's full size, and scored on a validation part. The peers have only the direct form."""
     matcher = RLPLS(n_components=N_COMPONENTS, n_gaussians=N_GAUSSIANS, width=WIDTH, kernel_form="direct")
-    ours, embeddings = best_time(partial(_fit_and_embed, matcher, train, held_out), 10)
-    work = f"RL-PLS fit and embedding, {len(train.X)} + {len(held_out.X)} Wiki pairs"
+    new, (train, held_out) = Samples(*(array[:N_EMBEDDED] for array in wiki)), _folds(wiki, 3)[0]
+    ours = best_time(partial(_fit_and_embed, matcher, wiki, new), 5)[0]
+    score = _map(_fit_and_embed(matcher, train, held_out), held_out)
+    work = f"RL-PLS on Wiki: fit {len(wiki.X)} pairs, embed {N_EMBEDDED}"
     rows = []
-    for name, regress, target, repeats in (("ikpls", _ikpls, 3, 10), ("PLSRegression", _nipals, 30, 1)):
-        theirs, peers = best_time(partial(_peer_rlpls, regress, train, held_out), repeats)
-        quality = f"MAP {_map(embeddings, held_out):.4f} and {_map(peers, held_out):.4f}"
+    for name, regress, target, repeats in (("ikpls", _ikpls, 3, 5), ("PLSRegression", _nipals, 30, 1)):
+        theirs = best_time(partial(_peer_rlpls, regress, wiki, new), repeats)[0]
+        quality = f"validation MAP {score:.4f} and {_map(_peer_rlpls(regress, train, held_out), held_out):.4f}"
         rows.append(Row(work, f"scikit-learn's mixtures and kernels, {name}", ours, theirs, target, quality))
     return rows
 
