@@ -71,7 +71,9 @@ def test_scores_in_blocks_are_the_metrics_of_the_whole_matrix(matcher, gallery, 
         soft = []
         for row, label in zip(whole[0], whole[1], strict=True):
             rivals = row[whole[2] != label]
-            soft.append(norm.cdf(row[whole[2] == label].max(), rivals.mean(), rivals.std()) ** 99)
+            better = rivals[rivals > np.median(rivals)] - np.median(rivals)
+            spread = np.sqrt(2 * np.sum(better**2) / len(rivals))
+            soft.append(norm.cdf(row[whole[2] == label].max(), np.median(rivals), spread) ** 99)
         maps = [mean_average_precision(*whole), mean_average_precision(*whole, 7)]
         expected = [*maps, precision_at_k(*whole, 5), rank_k(*whole), rank_k(*whole, 3), np.mean(soft)]
         assert list(results[query].values.values()) == pytest.approx(expected, rel=1e-5)

@@ -187,19 +187,24 @@ def _of_ranking(metric: str) -> Callable[[Ranking], np.ndarray]:
 
 
 def _soft_rank1(scores: np.ndarray, relevant: np.ndarray) -> np.ndarray:
-    """Φ(z)⁹⁹: the chance that the best relevant score beats 99 rivals drawn from a normal fit to the irrelevant."""
+    """Φ(z)⁹⁹: the chance that the best relevant score beats 99 rivals drawn from a normal fit to the irrelevant.
+
+    The fit is to their better half: only that can win, and distances have a long tail on the other side.
+    """
     from scipy.special import ndtr
 
     best = np.where(relevant, scores, -np.inf).max(axis=1, keepdims=True)
     margins = best.astype(np.float64) - scores  # exactly 0 at a tie, which a difference of means need not be
     level = (relevant & (margins == 0)).sum(axis=1)
     n_rivals = (~relevant).sum(axis=1)
-    margins[relevant] = 0
-    mean = margins.sum(axis=1) / np.maximum(n_rivals, 1)
-    deviations = np.where(relevant, 0, margins - mean[:, None])
-    std = np.sqrt(np.vecdot(deviations, deviations) / np.maximum(n_rivals, 1))
-    without_spread = np.where(mean == 0, level / (level + SOFT_RIVALS * (n_rivals > 0)), mean > 0)
-    return np.where(std > 0, ndtr(mean / np.where(std > 0, std, 1)) ** SOFT_RIVALS, without_spread)
+    margins[relevant] = np.inf
+    margins.sort(axis=1)
+    middle = np.take_along_axis(margins, np.column_stack([(n_rivals - 1) // 2, n_rivals // 2]), axis=1)
+    median = np.where(n_rivals > 0, middle.mean(axis=1), 0)
+    deviations = np.maximum(median[:, None] - margins, 0)
+    std = np.sqrt(2 * np.vecdot(deviations, deviations) / np.maximum(n_rivals, 1))
+    without_spread = np.where(median == 0, level / (level + SOFT_RIVALS * (n_rivals > 0)), median > 0)
+    return np.where(std > 0, ndtr(median / np.where(std > 0, std, 1)) ** SOFT_RIVALS, without_spread)
 
 
 def _classify(sets: _Sets, query: str, metric: str) -> tuple[np.ndarray, float]:
