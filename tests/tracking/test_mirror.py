@@ -12,8 +12,8 @@ import pytest
 import xmsearch
 from tests.toy import TOY, launch, marked, mlflow_runs, of_kind, wait_for, write_study
 from xmsearch.execution.session import connected
-from xmsearch.tracking.entries import safe
 from xmsearch.tracking.location import redact, sqlite_uri
+from xmsearch.tracking.names import safe
 
 METHODS = {"toy": {"use": TOY, "sweep": {"noise": [0.0, 0.2]}}, "gcdl1": {"trials": 2}}
 
@@ -87,7 +87,7 @@ def test_the_winner_is_an_mlflow_model(studied):
 
 
 def test_the_ui_compares_two_trials_and_shows_their_traces(studied, browser):
-    results, _, runs, _ = studied
+    results = studied[0]
     cwd = results.folder.parents[1]
     server = launch("ui", "toy", "--out", "out", "--port", 0, cwd=cwd)
     try:
@@ -102,6 +102,18 @@ def test_the_ui_compares_two_trials_and_shows_their_traces(studied, browser):
         )
         page.goto(url)
         page.get_by_text("toy · d", exact=True).wait_for()
+        page.get_by_role("button", name="Test results first").click()
+        page.get_by_text("Trials of toy").click()
+        page.get_by_role("columnheader", name="ridge").first.wait_for()
+        assert "Training runs" not in page.inner_text("body")  # the heading in the GenAI mode
+        for row in (0, 1):
+            page.locator(f".ag-row[row-index='{row}'] input[type=checkbox]").first.check()
+        page.get_by_role("button", name="Compare", exact=True).click()
+        page.get_by_text("Comparing 2 Runs").first.wait_for()
+        page.get_by_role("link", name="trace/objective", exact=True).click()
+        page.wait_for_function("document.querySelectorAll('.scatterlayer .trace').length == 2")
+        plotted = page.evaluate("document.querySelector('.js-plotly-plot').data.map(line => line.y)")
+        assert [line[:2] for line in plotted] == [[3, 2], [3, 2]] and plotted[0] != plotted[1]
         family = psutil.Process(server.pid).children(recursive=True)
         assert not any("huey" in " ".join(child.cmdline()) for child in family)
         assert hosts == {"127.0.0.1"}

@@ -5,22 +5,14 @@ Every score's name starts with the rows that it was measured on: ``validation/``
 
 import json
 import math
-import re
 from statistics import fmean
 from typing import Any
 
 from xmsearch.execution.outcome import Outcome
-from xmsearch.hashing import digest
 from xmsearch.reports.repeats import Repeats
 from xmsearch.study.record import Cell, Manifest, Run, Trial
+from xmsearch.tracking.names import safe
 from xmsearch.tracking.store import Entry
-
-
-def safe(name: str) -> str:
-    """A name that MLflow accepts. Different names stay different."""
-    readable = re.sub(r"^(map|precision)@(\d+)$", r"\1_at_\2", name)
-    plain = re.sub(r"[^\w.\- ]|^\.", "_", readable)[:60]
-    return plain if plain == readable else f"{plain}_{digest(name)[:6]}"
 
 
 def _key(*parts: str) -> str:
@@ -39,10 +31,8 @@ class Describer:
         cell = self.cell
         ended = max((outcome.finished for outcome in outcomes), default=0.0)
         failed = next((outcome for outcome in outcomes if outcome.failure), None)
-        tags |= {"kind": kind, "dataset": cell.dataset, "method": cell.method} | (
-            {"error": failed.error} if failed else {}
-        )
         identity = {"dataset": cell.dataset, "method": cell.method}
+        tags |= identity | {"kind": kind, "method_id": safe(cell.method)} | ({"error": failed.error} if failed else {})
         return Entry(
             name=" · ".join(filter(None, [cell.method, name, cell.dataset])),
             tags={f"xmsearch.{key}": str(value) for key, value in tags.items()},

@@ -18,6 +18,7 @@ from xmsearch.study.record import Run, Trial
 from xmsearch.tracking import pyfunc
 from xmsearch.tracking.entries import Describer, provenance
 from xmsearch.tracking.store import VERSION, Entry, Store
+from xmsearch.tracking.views import saved_views
 
 _REPORTS = ("*.csv", "report.*", "figures")
 
@@ -27,6 +28,7 @@ class Mirror:
         self._ledger, self._manifest = ledger, ledger.manifest()
         self.store = Store(uri, self._manifest.name, ledger.folder.parent / "mlartifacts" / ledger.folder.name)
         self._cells = {(cell.dataset, cell.method): Describer(self._manifest, cell) for cell in self._manifest.cells}
+        self.store.describe_experiment(saved_views(self._manifest))
         self._n_trials = self._n_runs = 0
 
     def catch_up(self) -> Iterator[None]:

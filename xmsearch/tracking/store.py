@@ -63,15 +63,19 @@ class Store:
     def _open_experiment(self, name: str, artifacts: str | None) -> str:
         if not (experiment := self.client.get_experiment_by_name(name)):
             with suppress(MlflowException):  # another study of this name may get there first
-                return self.client.create_experiment(
-                    name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
-                )
+                return self.client.create_experiment(name, artifacts)
             experiment = self.client.get_experiment_by_name(name)
         if not experiment:
             raise MlflowException(f"could not create the experiment {name!r}")
         if experiment.lifecycle_stage == "deleted":
             self.client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
+
+    def describe_experiment(self, tags: dict[str, str]) -> None:
+        present = self.client.get_experiment(self.experiment).tags
+        for name, value in (tags | {"mlflow.experimentKind": "custom_model_development"}).items():
+            if present.get(name) != value:
+                self.client.set_experiment_tag(self.experiment, name, value)
 
     def open(self, key: str, describe: Callable[[], Entry]) -> Known:
         """The run with this key, created if need be, and marked as part of the study as it now stands."""

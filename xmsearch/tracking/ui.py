@@ -14,9 +14,11 @@ from unittest.mock import patch
 from urllib.parse import urlencode
 
 from xmsearch.errors import InputError, XmsearchError
+from xmsearch.tracking.landing import PATH
 from xmsearch.tracking.location import QUIET, is_server, redact, tracking_uri
+from xmsearch.tracking.views import LANDING
 
-_LIGHT = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+_LIGHT = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 _START_SECONDS = 120
 
 
@@ -25,13 +27,14 @@ def serving(out: Path, study: str | None, port: int) -> Iterator[tuple[str, subp
     """The address of the study's runs, and the server unless ``MLFLOW_TRACKING_URI`` names one already."""
     uri = tracking_uri(out)
     if is_server(uri):
-        yield redact(uri).rstrip("/") + _landing(uri, study), None
+        yield redact(uri).rstrip("/") + "/" + _landing(uri, study), None
         return
     if "MLFLOW_TRACKING_URI" not in os.environ and not (out / "mlflow.db").is_file():
         raise InputError(f"{out} holds no mlflow.db; run a study first, or name its folder with --out")
     port = _free_port(port)
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    command += ["--no-serve-artifacts", "--default-artifact-root", (out / "mlartifacts").resolve().as_uri()]
+    command += ["--app-name", "xmsearch", "--no-serve-artifacts"]
+    command += ["--default-artifact-root", (out / "mlartifacts").resolve().as_uri()]
     environment = os.environ | QUIET | _LIGHT | {"MLFLOW_BACKEND_STORE_URI": uri}  # it may hold a password
     with (
         tempfile.TemporaryFile("w+") as log,
@@ -42,7 +45,7 @@ def serving(out: Path, study: str | None, port: int) -> Iterator[tuple[str, subp
             if not _listening(server, port):
                 log.seek(0)
                 raise XmsearchError(f"MLflow's server did not start:\n{redact(log.read()[-1000:])}")
-            yield f"http://127.0.0.1:{port}{landing}", server
+            yield f"http://127.0.0.1:{port}{PATH}{landing}", server
         finally:
             if server.poll() is None:
                 os.killpg(server.pid, signal.SIGTERM) if os.name == "posix" else server.terminate()
@@ -59,9 +62,9 @@ def _landing(uri: str, study: str | None) -> str:
             raise XmsearchError(redact(f"cannot reach MLflow at {uri}: {error}")[:400]) from None
     view = {"workflowType": "machine_learning"}
     if experiment is None:
-        return f"/#/experiments?{urlencode(view)}"
-    view["searchFilter"] = "tags.xmsearch.current = 'true'"
-    return f"/#/experiments/{experiment.experiment_id}/runs?{urlencode(view)}"
+        return f"#/experiments?{urlencode(view)}"
+    view["viewStateShareKey"] = LANDING
+    return f"#/experiments/{experiment.experiment_id}/runs?{urlencode(view)}"
 
 
 def _free_port(wanted: int) -> int:
