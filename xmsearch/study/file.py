@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
 from xmsearch.errors import InputError, unknown
-from xmsearch.study.shipped import locate
+from xmsearch.study.shipped import locate, shipped
 from xmsearch.study.spec import StudySpec
 
 MAX_BYTES = 2**20
@@ -24,8 +24,8 @@ class StudyFile:
 
     @property
     def base(self) -> Path:
-        """What relative paths in the file start from."""
-        return self.path.resolve().parent
+        """What relative paths in the file start from: its folder or, for a shipped study, the current one."""
+        return Path.cwd() if self.path in shipped().values() else self.path.resolve().parent
 
     @contextmanager
     def blaming(self, *keys: str) -> Iterator[None]:

@@ -25,11 +25,11 @@ _PREPROCESSING = {
 
 
 class Method:
-    def __init__(self, name: str, study: StudyFile) -> None:
+    def __init__(self, name: str, study: StudyFile, carried: code.MethodCode | None = None) -> None:
         self.name, self.spec = name, study.spec.methods[name]
         self.use = self.spec.use or name
         with study.blaming("methods", name):
-            self._load(study)
+            self._load(study, carried)
             self._check_outputs([*study.spec.metrics, study.spec.objective])
         entry = BUILT_IN.get(self.use.lower())
         self.use = self.use.lower() if entry else self.use
@@ -52,9 +52,9 @@ class Method:
                 map(list, itertools.product(self.sweeps[first], self.sweeps[second]))
             )
 
-    def _load(self, study: StudyFile) -> None:
+    def _load(self, study: StudyFile, carried: code.MethodCode | None) -> None:
         try:
-            self.code = code.find(self.use, study.base)
+            self.code = carried or code.find(self.use, study.base)
             self.cls = self.code.load()
             self.defaults = self.cls().get_params(deep=False)
             self.fingerprint = code.fingerprint(self.code, run_fit.__module__)
@@ -177,6 +177,9 @@ class Method:
         """``setting`` at one point of a sweep. A swept shared parameter takes over from its per-view forms."""
         changes = dict(zip(parameter.split(","), point, strict=True)) if "," in parameter else {parameter: point}
         return {name: value for name, value in setting.items() if _shared_name(name) not in changes} | changes
+
+    def deterministic(self, setting: Mapping[str, Any]) -> bool:
+        return self.cls(**self.resolve(setting, {})[0]).deterministic
 
     def as_published(self, spaces: list[Space]) -> bool:
         setting = self.defaults | self.fixed

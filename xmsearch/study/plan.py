@@ -11,6 +11,7 @@ from xmsearch.errors import InputError
 from xmsearch.execution.fit import Fit, training_rows
 from xmsearch.execution.worker import Job
 from xmsearch.hashing import digest, seed_from
+from xmsearch.methods.code import MethodCode
 from xmsearch.scoring import needs_embedding
 from xmsearch.space import Space
 from xmsearch.study.file import StudyFile
@@ -41,7 +42,7 @@ class CellPlan:
         self.n_trials = {name: self._count_trials(name) for name in self.spaces}
         self.folds = {name: partition.folds(name) if self.n_trials[name] else [] for name in self.spaces}
         matcher = method.cls(**params)
-        self.deterministic = matcher.deterministic
+        self.deterministic = method.deterministic(method.fixed)
         estimate = 2 ** math.ceil(math.log2(max(2**26, *map(matcher.peak_bytes, profiles.values()))))
         memory = int(method.spec.memory_gb * 2**30) if method.spec.memory_gb else estimate
         self.job = Job(method.code, method.spec.cpus, memory, study.time_limit)
@@ -143,12 +144,15 @@ def load_datasets(study: StudyFile) -> dict[str, list[Dataset]]:
     return loaded
 
 
-def make_plan(study: StudyFile) -> Plan:
+def make_plan(
+    study: StudyFile, *, datasets: dict[str, list[Dataset]] | None = None, codes: dict[str, MethodCode] | None = None
+) -> Plan:
+    """``datasets`` and ``codes``, by their names in the study, stand in for files that are on another machine."""
     spec = study.spec
-    methods = [Method(name, study) for name in spec.methods]
+    methods = [Method(name, study, (codes or {}).get(name)) for name in spec.methods]
     cells, infos = [], {}
-    for source, datasets in load_datasets(study).items():
-        for dataset in datasets:
+    for source, pairs in (datasets or load_datasets(study)).items():
+        for dataset in pairs:
             with study.blaming("datasets", source):
                 _check_metrics(dataset, spec)
                 partition = Partition(dataset, source, spec)

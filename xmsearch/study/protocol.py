@@ -1,5 +1,6 @@
 """Nested validation for one data set × method: search each training set, then score the winner on its test set."""
 
+from dataclasses import replace
 from typing import Any
 
 from xmsearch.execution.outcome import Outcome
@@ -36,41 +37,35 @@ class Protocol:
             return
         setting = method.fixed | (search.winner.params if search.winner else {})
         trial = search.winner.number if search.winner else None
-        self._fits.agenda.start(self._repeats(split, setting, trial))
+        final = Run(cell.dataset.name, method.name, split, 0, method.defaults | setting, "", trial)
+        self._fits.agenda.start(self._repeats(setting, final))
         for parameter, points in method.sweeps.items():
             for point in points:
                 swept = method.swept(setting, parameter, point)
-                self._fits.agenda.start(self._repeats(split, swept, trial, parameter, point))
+                run = replace(final, params=method.defaults | swept, parameter=parameter, setting=point)
+                self._fits.agenda.start(self._repeats(swept, run))
 
-    async def _repeats(self, split: str, setting: dict[str, Any], *labels: Any) -> None:
-        first, *others = self._cell.repeats_of(split)
-        lead = self._fits.agenda.start(self._run(split, first, setting, *labels))
-        if self._cell.deterministic:
-            outcome = await lead
+    async def _repeats(self, setting: dict[str, Any], template: Run) -> None:
+        cell, split = self._cell, template.split
+        first, *others = cell.repeats_of(split)
+        lead = self._fits.agenda.start(self._run(setting, replace(template, repeat=first)))
+        self._fits.tallies[cell].planned += len(others) * cell.deterministic
+        if cell.method.deterministic(setting):
+            key, outcome = await lead
             if outcome.deterministic or outcome.failure:
+                self._fits.tallies[cell].planned -= len(others)
+                for repeat in others if outcome.failure else ():
+                    self._fits.ledger.add(replace(template, repeat=repeat, fit=key))
                 return
-            self._fits.tallies[self._cell].planned += len(others)
         for repeat in others:
-            self._fits.agenda.start(self._run(split, repeat, setting, *labels))
+            self._fits.agenda.start(self._run(setting, replace(template, repeat=repeat)))
 
-    async def _run(
-        self,
-        split: str,
-        repeat: int,
-        setting: dict[str, Any],
-        trial: int | None,
-        parameter: str = "",
-        point: Any = None,
-    ) -> Outcome:
-        cell = self._cell
-        keep = "scores" if parameter else "model" if (split, repeat) == (self._first, 0) else "detail"
-        fit = cell.test_fit(split, repeat, setting, keep)
-        outcome = await self._fits.request(cell, split, fit)
-        params = cell.method.defaults | setting
-        self._fits.ledger.add(
-            Run(cell.dataset.name, cell.method.name, split, repeat, params, fit.key, trial, parameter, point)
-        )
-        return outcome
+    async def _run(self, setting: dict[str, Any], run: Run) -> tuple[str, Outcome]:
+        keep = "scores" if run.parameter else "model" if (run.split, run.repeat) == (self._first, 0) else "detail"
+        fit = self._cell.test_fit(run.split, run.repeat, setting, keep)
+        outcome = await self._fits.request(self._cell, run.split, fit)
+        self._fits.ledger.add(replace(run, fit=fit.key))
+        return fit.key, outcome
 
     def _abandon(self, split: str, error: str) -> None:
         """With no winner there is nothing to test, and the split's repeats count as failed."""

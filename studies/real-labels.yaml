@@ -1,0 +1,14 @@
+# What RL-PLS's real labels add to binary ones, with the same search for each.
+name: real-labels
+repeats: 10
+metrics: [map]
+search: {trials: 40, folds: 3}
+
+datasets:
+  wiki: {source: wiki}
+
+methods:
+  real: {use: rlpls, published: true}
+  binary: {use: rlpls, published: true, params: {labels: binary}}
+  real+: {use: rlpls}
+  binary+: {use: rlpls, params: {labels: binary}}
