@@ -91,6 +91,13 @@ def test_studies_share_a_table_but_are_tested_together_only_on_the_same_rows(dig
     assert any("different test rows" in note for note in table.notes) == (not mark)
 
 
+def test_one_name_for_different_views_makes_two_tables():
+    one, two = record(dataset(), name="one"), record(dataset(views=("cnn", "words")), name="two")
+    add_method(one, "a", [0.1])
+    add_method(two, "a", [0.9])
+    assert [table.caption.split(":")[0] for table in Results([one, two]).table()] == ["wiki in one", "wiki in two"]
+
+
 def published_table(ours, theirs):
     scores = {"rlpls": {"average": 0.277}, "cca": {"average": 0.2}, "absent": {"average": 0.1234}}
     study = record(dataset(features=ours), published=[Published("Table 1", "wiki", theirs, "map", scores)])

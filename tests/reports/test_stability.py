@@ -24,7 +24,7 @@ def section(settings, means, *, parameter="gamma", base=None):
 @pytest.mark.parametrize(
     ("means", "extent", "decades", "edges", "verdict"),
     [
-        ([0.5, 0.77, 0.8, 0.76, 0.75, 0.1], "1e-4 to 0.01", 2, [], "wide range. Falls to 0.100 at 1."),
+        ([0.5, 0.77, 0.8, 0.76, 0.75, 0.1], "1e-4 to 0.01", 2, [], "wide range. Falls by 88%, to 0.100, at 1."),
         ([0.8, 0.79, 0.5, 0.4, 0.3, 0.2], "1e-5 to 1e-4", 1, ["lower"], "moderate range. Runs into the lower edge"),
         ([0.8, 0.2, 0.2, 0.78, 0.78, 0.78], "0.01 to 1", 2, ["upper"], "wide range. Runs into the upper edge"),
         ([0.2, 0.2, 0.8, 0.2, 0.2, 0.2], "0.001", 0, [], "Sensitive: only 0.001"),

@@ -1,7 +1,7 @@
 """The methods that a report sets side by side: those on one data set, from one study or several."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -80,6 +80,10 @@ def boards(records: Mapping[str, Record]) -> list[Board]:
             board = top.setdefault(key, found[key])
             if pair != key and not any(found[pair] is known for known in board.pairs):
                 board.pairs.append(found[pair])
+    names = Counter(board.name for board in top.values())
+    for board in top.values():
+        if names[board.name] > 1:  # studies that use one name for different views
+            board.name += f" in {board.first.record.manifest.name}"
     return list(top.values())
 
 

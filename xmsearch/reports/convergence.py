@@ -35,7 +35,7 @@ def tables(board: Board) -> Iterator[Table]:
         columns.append(Column("to cdl's", "fit time"))
         for label, ratio in ratios.items():
             rows[label].append(wording.MISSING if math.isnan(ratio) else f"{ratio:.2f}×")
-    columns += [Column(title, f"test {board.metrics[0]}") for title in ("std", "least to greatest")]
+    columns += [Column(title, f"test {wording.metric(board.metrics[0])}") for title in ("std", "least to greatest")]
     notes = [
         "Monotonic: the fits in which the objective never rose. Hit the limit: the fits that used all max_iter "
         "iterations, and so may not have converged."

@@ -47,7 +47,7 @@ def time_tables(board: Board) -> Iterator[Table]:
         for label, series in board.ranked()
     ]
     if rows:
-        columns = [Column("method"), Column(f"test {board.metrics[0]}")]
+        columns = [Column("method"), Column(f"test {wording.metric(board.metrics[0])}")]
         columns += [Column(title, "median time of a final run") for title in ("preprocessing", "fit", "scoring")]
         note = "Work that a fit shared with an earlier one on the same worker is not counted again."
         yield Table(f"{board.name}: time and quality", columns, rows, [note])
@@ -66,7 +66,7 @@ def time_figures(board: Board) -> Iterator[Figure]:
             Line(label, [seconds], [mean], styles.get(label, 0), [std], joined=False, faint=label not in styles)
         )
     named = " Named: the best methods among those that no other beats on both." if crowded else ""
-    panel = Panel("", "fit time (s)", f"test {board.metrics[0]}", lines, log_x=True)
+    panel = Panel("", "fit time (s)", f"test {wording.metric(board.metrics[0])}", lines, log_x=True)
     yield Figure(f"time-{board.name}", f"{board.name}: test score ± std against median fit time.{named}", [panel])
 
 

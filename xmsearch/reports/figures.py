@@ -21,7 +21,7 @@ from xmsearch.reports import wording
 from xmsearch.reports.document import Figure, HeatMap, Line, Panel, one_line
 
 DPI = 200
-_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE, _HEIGHT, _LEGEND_ROW = 0.55, 0.14, 0.42, 0.1, 0.16, 1.6, 0.17
+_LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE, _HEIGHT, _LEGEND_ROW = 0.55, 0.14, 0.45, 0.1, 0.16, 1.6, 0.17
 _LETTER = 0.064
 """The width of an average letter."""
 _COLOURS = ("#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
@@ -72,7 +72,8 @@ def _lay_out(figure: Figure) -> matplotlib.figure.Figure:
     canvas = matplotlib.figure.Figure((width, height))
     for place, panel in enumerate(figure.panels):
         left, bottom = place % columns * width / columns + _LEFT, (rows - 1 - place // columns) * cell + _BOTTOM
-        plot_width = width / columns - _LEFT - _RIGHT - 0.7 * mapped
+        indent = _indent(panel)
+        left, plot_width = left + indent, width / columns - _LEFT - indent - _RIGHT - 0.68 * mapped
         axes = canvas.add_axes((left / width, bottom / height, plot_width / width, plot_height / height))
         _label(axes, panel, plot_width, plot_height)
         if isinstance(panel, HeatMap):
@@ -90,9 +91,15 @@ def _lay_out(figure: Figure) -> matplotlib.figure.Figure:
     return canvas
 
 
+def _indent(panel: Panel | HeatMap) -> float:
+    """The room that a heat map's row names need beyond that of numbers."""
+    return min(0.35, max(0, _LETTER * max(map(len, panel.y_names)) - 0.35)) if isinstance(panel, HeatMap) else 0
+
+
 def _legend_keys(figure: Figure) -> dict[str, Line2D]:
     panels = [panel for panel in figure.panels if isinstance(panel, Panel)]
-    lines = sorted((line for panel in panels for line in panel.lines if not line.faint), key=lambda line: line.joined)
+    named = (line for panel in panels for line in panel.lines if not line.faint)
+    lines = sorted(named, key=lambda line: (line.style, line.joined))
     keys = {line.label: Line2D([], [], **_look(line)) for line in lines}
     if any(panel.chance is not None for panel in panels):
         keys["(chance)"] = Line2D([], [], **_CHANCE)
@@ -123,7 +130,7 @@ def _label(axes: Axes, panel: Panel | HeatMap, width: float, height: float) -> N
     axes.set_xlabel(_fitted(panel.x_label, width))
     axes.set_ylabel(_fitted(panel.y_label, height + 0.2))
     axes.xaxis.set_label_coords(0.5, -0.24 / height)
-    axes.yaxis.set_label_coords(-0.41 / width, 0.5)
+    axes.yaxis.set_label_coords(-(0.41 + _indent(panel)) / width, 0.5)
     axes.tick_params(length=2.5, width=0.6, pad=2)
 
 
@@ -177,7 +184,7 @@ def _ring(axes: Axes, x: float, y: float, colour: str) -> None:
 
 def _x_axis(axes: Axes, panel: Panel, width: float) -> None:
     if panel.categories:
-        _name_ticks(axes.xaxis, panel.categories, width)
+        _name_x_ticks(axes, panel.categories, width)
         axes.set_xlim(-0.5, len(panel.categories) - 0.5)
     elif panel.log_x:
         axes.set_xscale("log")
@@ -202,10 +209,15 @@ def _log_ticks(low: float, high: float, most: int) -> list[float]:
     return ticks[:: math.ceil(len(ticks) / most)] if len(ticks) > 1 else []
 
 
-def _name_ticks(axis: Any, names: list[str], inches: float, room: float = 0.33) -> None:
-    places = range(0, len(names), math.ceil(len(names) * room / inches))
-    letters = inches / len(places) * 1.15 if axis.axis_name == "x" else 0.42
-    axis.set_ticks(places, [_fitted(names[place], max(letters, 0.42)) for place in places])
+def _name_x_ticks(axes: Axes, names: list[str], inches: float) -> None:
+    """Names that do not fit side by side go on two rows."""
+    places = range(0, len(names), math.ceil(len(names) * 0.22 / inches))
+    room = inches / len(places)
+    rows = 1 if max(map(len, names)) * _LETTER <= room else 2
+    labels = ["\n" * (n % rows) + _fitted(names[place], rows * room) for n, place in enumerate(places)]
+    axes.set_xticks(places, labels, linespacing=0.95)
+    if rows > 1:
+        axes.xaxis.set_label_coords(0.5, -0.32 / (axes.bbox.height / axes.figure.dpi))
 
 
 def _heat_map(axes: Axes, heat_map: HeatMap, width: float) -> None:
@@ -213,8 +225,9 @@ def _heat_map(axes: Axes, heat_map: HeatMap, width: float) -> None:
     axes.patch.set_hatch("////")
     edges = [np.arange(n + 1) - 0.5 for n in values.shape[::-1]]
     mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(values), cmap="viridis", rasterized=values.size > 2500)
-    _name_ticks(axes.xaxis, heat_map.x_names, width)
-    _name_ticks(axes.yaxis, heat_map.y_names, 2.1, room=0.15)
+    _name_x_ticks(axes, heat_map.x_names, width)
+    places = range(0, len(values), math.ceil(len(values) / 14))
+    axes.set_yticks(places, [_fitted(heat_map.y_names[place], 0.7) for place in places])
     size = min(4.0, 60 / max(values.shape))
     axes.plot(*np.transpose(heat_map.dotted), "o", color="white", markeredgecolor="black", markersize=size, mew=0.5)
     if heat_map.ring:

@@ -55,7 +55,9 @@ def _table(published: Published, ours: list[Series]) -> Table:
     columns += [Column(title, "ours, as published") for title in titles if as_published]
     columns += [Column(title, "with our additions") for title in ["entry", *titles] if added]
     notes = [_comparability(published, features, comparable), *footnotes, *data_notes(used)]
-    return Table(f"{published.dataset}: {published.metric} beside {published.source}", columns, rows, notes)
+    return Table(
+        f"{published.dataset}: test {wording.metric(published.metric)} beside {published.source}", columns, rows, notes
+    )
 
 
 def _counterparts(name: str, methods: dict[str, Series]) -> tuple[list[str], list[str]]:

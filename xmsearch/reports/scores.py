@@ -23,10 +23,10 @@ def answer(board: Board) -> Iterator[str]:
     """Who is best, and how surely."""
     direction, metric = board.main
     groups = board.comparable()
-    for group in groups:
+    for number, group in enumerate(groups, start=1):
         ranked = [(label, series) for label, series in board.ranked() if label in group]
         if not ranked:
-            yield f"{board.name}: there is no test {metric} for {wording.listed(list(group))}."
+            yield f"{board.name}: there is no test {wording.metric(metric)} for {wording.listed(list(group))}."
             continue
         (label, series), test = ranked[0], compare(group, board.main)
         verb = "scores" if len(ranked) == 1 else "score highest, with" if test.best[1:] else "scores highest, with"
@@ -34,7 +34,8 @@ def answer(board: Board) -> Iterator[str]:
         failed = f"; {series.final.n_failed} more failed" if series.final.n_failed else ""
         who = wording.listed(test.best or [label])
         score = wording.score(*series.score(board.main), _digits(board, _headline(board)))
-        lead = f"{board.name}: {who} {verb} a test {metric} of {score} ({direction}, {runs}{failed})."
+        where = f"{board.name}, test rows {number} of {len(groups)}" if groups[1:] else board.name
+        lead = f"{where}: {who} {verb} a test {wording.metric(metric)} of {score} ({direction}, {runs}{failed})."
         yield " ".join([lead, *_certainty(test, [label for label, _ in ranked])])
 
 
@@ -162,7 +163,7 @@ def _chance(board: Board, scores: Sequence[Score]) -> list[list[str]]:
 def _test_notes(board: Board, tests: list[Comparison]) -> Iterator[str]:
     if any(test.best for test in tests):
         names = {
-            "t-test paired over queries, with the variance between runs added"
+            "t-test paired over the queries of a given gallery, with the variance between runs added"
             if series.infos[0].fixed_test
             else "Nadeau–Bengio corrected t-test over the splits"
             for series in board.series.values()

@@ -58,7 +58,10 @@ def figures(board: Board) -> Iterator[Figure]:
     for label, style in styles.items():
         line = Line(label, list(range(1, len(curves[label]) + 1)), curves[label], style)
         lines[board.series[label].record.manifest.objective].append(line)
-    panels = [Panel("", "trials", f"best validation {name}", drawn, whole_x=True) for name, drawn in lines.items()]
+    panels = [
+        Panel("", "trials", f"best validation {wording.metric(name)}", drawn, whole_x=True)
+        for name, drawn in lines.items()
+    ]
     if panels:
         several = (
             ", as a mean over the searches" if any(len(board.series[each].searches) > 1 for each in styles) else ""

@@ -8,7 +8,7 @@ from typing import Any
 
 from xmsearch.reports import wording
 from xmsearch.reports.boards import Board
-from xmsearch.reports.document import Alert, Block, Column, Entry, Table
+from xmsearch.reports.document import Alert, Block, Column, Entry, Section, Table
 from xmsearch.reports.repeats import Series
 from xmsearch.space import Choice, Range
 
@@ -75,7 +75,18 @@ def blocks(board: Board) -> Iterator[Block]:
             "Each training set has its own search. Numbers are the median (least to greatest) of the winners; "
             "trials.csv lists each winner."
         )
+    table.notes.append("A search's first trial is the method's defaults, which may lie outside the searched range.")
     yield table
+    if rest := [[label, text] for label, series in board.series.items() if (text := _unsearched(series))]:
+        columns = [Column("method"), Column("parameters", prose=True)]
+        table = Table(f"{board.name}: the parameters that were not searched", columns, rest)
+        yield Section(f"{board.name}: every other parameter", [table], folded=True)
+
+
+def _unsearched(series: Series) -> str:
+    searched = {name for winner in series.winners for name in winner.params}
+    params = {name: value for run, _ in series.successes for name, value in run.params.items() if name not in searched}
+    return ", ".join(f"{name}={wording.setting(value)}" for name, value in params.items())
 
 
 def _picks(series: Series) -> dict[str, list[Pick]]:

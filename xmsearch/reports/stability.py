@@ -76,11 +76,13 @@ def _table(board: Board, sweeps: Sweeps) -> Table:
         rows.append(
             [
                 label if parameter == next(iter(series.sweeps)) else "",
-                parameter,
+                parameter.replace(",", ", "),
                 _base_text(series, parameter),
                 f"{best.mean:.3f}{metric} at {wording.setting(best.setting)}" if best else wording.MISSING,
                 "see the heat map" if "," in parameter and best else sweep.extent(),
-                wording.MISSING if sweep.decades is None else f"{'≥ ' * bool(sweep.edges)}{sweep.decades:.1f}",
+                wording.MISSING
+                if sweep.decades is None
+                else f"{'≥ ' * bool(sweep.edges and sweep.decades)}{sweep.decades:.1f}",
                 sweep.verdict(),
             ]
         )
@@ -93,7 +95,7 @@ def _table(board: Board, sweeps: Sweeps) -> Table:
         "These are test scores, which chose nothing. Do not report a sweep's best as the method's result.",
     ]
     return Table(
-        f"{board.name}: stability of the test {board.metrics[0]} ({board.overall})",
+        f"{board.name}: stability of the test {wording.metric(board.metrics[0])} ({board.overall})",
         [Column(title, prose=title == "verdict") for title in titles],
         rows,
         notes,
@@ -152,7 +154,7 @@ def _panel(board: Board, parameter: str, metric: str, sweeps: Mapping[str, Sweep
     return Panel(
         "",
         parameter,
-        f"test {metric}",
+        f"test {wording.metric(metric)}",
         lines,
         log_x=scale == "log",
         whole_x=all(type(setting) is int for setting in settings),
@@ -193,7 +195,7 @@ def _heat_map(board: Board, label: str, parameter: str, sweep: Sweep) -> Figure:
     bases = [_bases(series, name) for name in names]
     base = cell([typical(each) for each in bases]) if all(bases) else (-1, -1)
     x_names, y_names = (list(map(wording.setting, axis)) for axis in axes)
-    value_label = f"test {_metric(board, series)}"
+    value_label = f"test {wording.metric(_metric(board, series))}"
     dotted = [cell(point.setting) for point in sweep.stable]
     ring = base if min(base) >= 0 else None
     heat_map = HeatMap(label, names[0], names[1], x_names, y_names, values.T.tolist(), value_label, dotted, ring)

@@ -85,7 +85,8 @@ class Sweep:
                 sentences.append(f"Runs into {ends} of the sweep.")
             worst = min(self.sound, key=lambda point: point.mean)
             if not self.within(worst):
-                sentences.append(f"Falls to {worst.mean:.3f} at {wording.setting(worst.setting)}.")
+                loss = 1 - worst.mean / self.best.mean
+                sentences.append(f"Falls by {loss:.0%}, to {worst.mean:.3f}, at {wording.setting(worst.setting)}.")
         if n_failed:
             failed = [wording.setting(point.setting) for point in self.points if point.failed]
             sentences.append(f"Runs failed at {wording.listed(failed, 4)}.")

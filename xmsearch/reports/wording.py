@@ -14,6 +14,11 @@ def score(mean: float, std: float = math.nan, digits: int = 3) -> str:
     return f"{mean:.{digits}f}" if math.isnan(std) else f"{mean:.{digits}f} ± {std:.{digits}f}"
 
 
+def metric(name: str) -> str:
+    """For a sentence or an axis, where "test map" would read as something else."""
+    return name.replace("map", "MAP")
+
+
 def setting(value: Any) -> str:
     if isinstance(value, float):
         if math.isfinite(value) and value and not 1e-3 <= abs(value) < 1e5:
