@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.errors import InputError
+from xmsearch.solvers.blocks import row_blocks
 from xmsearch.solvers.ranking import Ranking
 
 BLOCK = 2**18
@@ -80,12 +81,6 @@ class Relevance:
                 labels = self._queries[numbers]
                 relevant = labels @ self._gallery.T > 0 if labels.ndim == 2 else labels[:, None] == self._gallery
                 yield numbers, block, relevant
-
-
-def row_blocks(n_rows: int, n_columns: int, entries: int) -> Iterator[slice]:
-    """Slices of a matrix's rows with about ``entries`` entries in each."""
-    step = max(1, entries // n_columns)
-    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
 def _mean(

@@ -15,10 +15,10 @@ from xmsearch.errors import InputError, unknown
 from xmsearch.methods.base import Matcher, Side, by_side, check_matrix
 from xmsearch.methods.code import MethodCode
 from xmsearch.preprocessing import Preprocessor
+from xmsearch.solvers.blocks import row_blocks
 from xmsearch.solvers.measures import compare
 
 FORMAT = 1
-_BLOCK = 2**23  # scores held at once
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Model:
         embeds = type(matcher).similarity is Matcher.similarity
         if embeds:
             asked, offered = matcher.embed_for(asked, side, side), matcher.embed_for(offered, other, side)
-        for block in np.array_split(asked, min(len(asked), 1 + len(asked) * len(offered) // _BLOCK)):
+        for block in (asked[rows] for rows in row_blocks(len(asked), len(offered))):
             if embeds:
                 yield compare(block, offered, matcher.measure)
             else:

@@ -10,7 +10,8 @@ import numpy as np
 
 from xmsearch.data.dataset import Samples
 from xmsearch.errors import InputError, unknown
-from xmsearch.metrics import Relevance, row_blocks
+from xmsearch.metrics import Relevance
+from xmsearch.solvers.blocks import row_blocks
 from xmsearch.solvers.measures import compare, normalise
 from xmsearch.solvers.ranking import Ranking
 

@@ -16,12 +16,12 @@ def check_positive(method: object, *names: str, optional: bool = False) -> None:
     _check(method, names, Real, "a positive number", optional)
 
 
-def check_from(method: object, least: float, *names: str) -> None:
-    """Each named parameter is a finite number from ``least``."""
+def check_from(method: object, least: float, *names: str, most: float = inf) -> None:
+    """Each named parameter is a finite number from ``least`` to ``most``."""
     for name in names:
         value = getattr(method, name)
-        if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < inf:
-            raise InputError(f"{name} must be a number from {least}, not {value!r}")
+        if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most or value == inf:
+            raise InputError(f"{name} must be a number from {least}{f' to {most}' * (most < inf)}, not {value!r}")
 
 
 def _check(method: object, names: tuple[str, ...], kind: type, wanted: str, optional: bool) -> None:

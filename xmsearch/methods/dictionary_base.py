@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.errors import InputError
 from xmsearch.methods.base import Matcher, Side, Training, by_side
+from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import fit_scaling
@@ -41,16 +40,10 @@ class DictionaryMatcher(Matcher):
     def check_params(self) -> None:
         super().check_params()
         check_solver(self.solver)
-        for names, kind, lowest, highest, wanted in (
-            (self.counts, Integral, 1, 1e12, "a whole number from 1"),
-            (self.positive, Real, 1e-12, 1e12, "a positive number"),
-            (self.nonnegative, Real, 0, 1e12, "a number from 0"),
-            (self.fractions, Real, 0, 1, "a number from 0 to 1"),
-        ):
-            for name in names:
-                value: Any = getattr(self, name)
-                if not (isinstance(value, kind) and lowest <= float(value) <= highest):
-                    raise InputError(f"{name} must be {wanted}, not {value!r}")
+        check_counts(self, *self.counts)
+        check_positive(self, *self.positive)
+        check_from(self, 0, *self.nonnegative)
+        check_from(self, 0, *self.fractions, most=1)
 
     def encode(self, data: ArrayLike, view: Side) -> np.ndarray:
         """The sparse codes of new rows over their view's dictionary, with no coupling term."""

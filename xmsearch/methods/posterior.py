@@ -1,6 +1,5 @@
 """Ranking by the probability that two samples are of the same class."""
 
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch.errors import InputError
 from xmsearch.methods.base import Matcher, Side
-from xmsearch.methods.bounds import check_counts
+from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes
 from xmsearch.solvers.stacking import fit_stack
 from xmsearch.space import DataProfile, Range, Space
@@ -71,8 +70,7 @@ class Posterior(Matcher):
     def check_params(self) -> None:
         super().check_params()
         check_counts(self, "rank", optional=True)
-        if not isinstance(self.balance, Real) or not 0 <= self.balance <= 1:
-            raise InputError(f"balance must be a number from 0 to 1, not {self.balance!r}")
+        check_from(self, 0, "balance", most=1)
 
     def _distances(self, rows: np.ndarray) -> tuple[str, ...]:
         kind = self.kernel

@@ -14,6 +14,7 @@ import scipy.linalg
 
 from xmsearch.errors import InputError, unknown
 from xmsearch.memo import shared
+from xmsearch.solvers.blocks import row_blocks
 from xmsearch.solvers.principal import column_means
 from xmsearch.space import ViewProfile
 
@@ -42,7 +43,7 @@ class Landmarks:
 
     def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Runs of ``rows`` whose distances are small enough to hold."""
-        return (rows[block] for block in row_blocks(len(rows), max(self.rows.shape)))
+        return (rows[block] for block in row_blocks(len(rows), max(self.rows.shape), _BLOCK))
 
 
 @dataclass(frozen=True)
@@ -100,12 +101,6 @@ def pick_landmarks(n_samples: int, rank: int | None = None) -> np.ndarray | None
     """Row numbers for the low-rank path, or ``None`` for the exact one. A fixed draw: a stride could miss a class."""
     count = landmark_count(n_samples, rank)
     return None if count == n_samples else np.sort(np.random.default_rng(0).permutation(n_samples)[:count])
-
-
-def row_blocks(n_rows: int, n_columns: int, *, entries: int | None = None) -> list[slice]:
-    """Runs of rows with about so many ``entries``; by default, few enough to copy freely."""
-    step = max(1, (entries or _BLOCK) // n_columns)
-    return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
 def kernel_bytes(view: ViewProfile, rank: int | None = None) -> int:

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from xmsearch.errors import InputError
+from xmsearch.solvers.blocks import row_blocks
 from xmsearch.solvers.cca import inverse_root
 
 SOLVERS = ("auto", "batched", "spams")
@@ -59,9 +60,7 @@ def exact_lasso(gram: np.ndarray, targets: np.ndarray, penalty: float, *, solver
 
 def _by_blocks(solve: BlockSolver, targets: np.ndarray, start: np.ndarray, dtype: type) -> np.ndarray:
     codes: np.ndarray = np.empty(targets.shape, dtype)
-    height = max(96, _BLOCK // targets.shape[1])
-    for top in range(0, len(codes), height):
-        block = slice(top, top + height)
+    for block in row_blocks(*targets.shape, max(_BLOCK, 96 * targets.shape[1])):
         codes[block] = solve(targets[block], start[block])
     return codes
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from xmsearch.memo import shared
-from xmsearch.solvers.kernels import Landmarks, decay, fit_distances, pick_landmarks, row_blocks
+from xmsearch.solvers.blocks import row_blocks
+from xmsearch.solvers.kernels import Landmarks, decay, fit_distances, pick_landmarks
 from xmsearch.solvers.softmax import Softmax, fit_softmax
 
 
