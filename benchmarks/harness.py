@@ -1,8 +1,14 @@
 """Timing, and the table that the benchmarks print."""
 
+import json
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
+
+_CAPTURE: dict[str, Any] = {"capture_output": True, "text": True}
 
 
 class Row(NamedTuple):
@@ -36,3 +42,32 @@ def ratios(rows: Iterable[Row]) -> str:
         return [row.work, row.beside, f"{row.ours:.3g}", f"{row.theirs:.3g}", f"{ratio:.1f}×", target, row.quality]
 
     return table(["Work", "Beside", "Ours, s", "Theirs, s", "Ratio", "Target", "Quality"], map(cells, rows))
+
+
+def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float, int]:
+    """Call a module's function in a new interpreter. Returns its JSON result, the seconds, and peak memory in bytes."""
+    code = (
+        f"import json, resource, sys; from {function.__module__} import {function.__name__} as function\n"
+        "result = function(*json.loads(sys.argv[1]))\n"
+        "peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == 'darwin' else 1024)\n"
+        "print('\\n' + json.dumps([result, peak]))"
+    )
+    seconds, ended = best_time(
+        lambda: subprocess.run([sys.executable, "-c", code, json.dumps(arguments)], **_CAPTURE), 1
+    )
+    if ended.returncode:
+        raise RuntimeError(ended.stderr[-3000:])
+    result, peak = json.loads(ended.stdout.splitlines()[-1])
+    return result, seconds, peak
+
+
+def time_command(*arguments: object, repeats: int = 1) -> tuple[float, str]:
+    """The seconds that an xmsearch command takes, start to finish, and what it prints."""
+    command = [sys.executable, "-m", "xmsearch", *map(str, arguments)]
+    seconds, ended = best_time(lambda: subprocess.run(command, check=True, **_CAPTURE), repeats)
+    return seconds, ended.stdout
+
+
+def write_study(folder: Path, **study: Any) -> Path:
+    (folder / "study.yaml").write_text(json.dumps({"name": "bench", "repeats": 1} | study))
+    return folder / "study.yaml"

@@ -77,7 +77,7 @@ def _peer_chi2(rows: np.ndarray) -> np.ndarray:
 
 
 def _peer_rlpls(regress: Callable[..., np.ndarray], train: Samples, held_out: Samples) -> Embeddings:
-    targets = _peer_labels(train.Y, train.labels_y).astype(np.float32)
+    targets = peer_labels(train.Y, train.labels_y).astype(np.float32)
     targets -= targets.mean(axis=0)
     embeddings = []
     for old, new in ((train.X, held_out.X), (train.Y, held_out.Y)):
@@ -90,7 +90,7 @@ def _peer_rlpls(regress: Callable[..., np.ndarray], train: Samples, held_out: Sa
     return embeddings
 
 
-def _peer_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def peer_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
     distances, floor = [], FLOOR * rows.var(axis=0).mean()
     for label in np.unique(labels):
         mixture = GaussianMixture(N_GAUSSIANS, reg_covar=floor, random_state=0).fit(rows[labels == label])
