@@ -72,7 +72,8 @@ class Model:
             if embeds:
                 yield compare(block, offered, matcher.measure)
             else:
-                yield np.asarray(matcher.similarity(*by_side(side, (block, offered), (offered, block)), query=side))
+                X, Y = by_side(side, (block, offered), (offered, block))
+                yield np.asarray(matcher.similarity(X, Y, query=side))
 
     def _prepare(self, data: ArrayLike, side: Side) -> np.ndarray:
         name = f"view {by_side(side, *self.views)!r}"

@@ -89,9 +89,10 @@ def test_kills_at_random_moments_lose_nothing(tmp_path, undisturbed):
     for _ in range(2):  # and now the workers
         n_fits = len(recorded_fits(folder))
         family = psutil.Process(process.pid).children(recursive=True)
-        next(child for child in family if "ray::" in " ".join(child.cmdline())).kill()
+        next(child for child in family if child.cmdline()[:1] in (["ray::run_batch"], ["ray::IDLE"])).kill()
         wait_for(lambda: len(recorded_fits(folder)) > n_fits + 4)  # noqa: B023
-    finish(process)
+    out, err = finish(process)
+    assert "raylet" not in out + err
     assert kept.items() <= recorded_fits(folder).items()
     assert tables(folder) == tables(undisturbed[0] / "toy")
     assert_mirrored(folder.parent, folder)

@@ -96,7 +96,8 @@ def test_impossible_combinations_are_explained(tmp_path):
 
 
 def test_the_default_space_suits_the_data_and_what_is_fixed(tmp_path):
-    methods = "methods:\n  free: {use: rlpls}\n  held: {use: rlpls, params: {kernel: rbf}}\n  paper: {use: rlpls, published: true}"
+    methods = "methods:\n  free: {use: rlpls}\n  held: {use: rlpls, params: {kernel: rbf}}\n"
+    methods += "  paper: {use: rlpls, published: true}"
     free, held, paper = plan_of(tmp_path, CLEAN[: CLEAN.index("methods")] + methods).manifest.cells
     assert "chi2" in free.spaces["0"]["kernel_x"].choices and "chi2" not in free.spaces["0"]["kernel_y"].choices
     assert not {"kernel_x", "kernel_y"} & held.spaces["0"].keys()

@@ -81,7 +81,7 @@ def ui(
     folder = study_folder(study, out) if study or recorded_folders(out) else None
     with (
         suppress(KeyboardInterrupt),
-        serving(folder.parent if folder else out, folder and folder.name, port) as (url, server),
+        serving(folder.parent if folder else out, folder.name if folder else None, port) as (url, server),
     ):
         print(f"MLflow is at {url}" + ("\nCtrl-C stops it." if server else ""), flush=True)
         if browser and sys.stdout.isatty():

@@ -39,10 +39,9 @@ def conclude(results: "Results", out: Path) -> None:
     """Print the table, where the files are and what to type next. The status is 1 if a method failed throughout."""
     print_results(results)
     name = results.records[0].manifest.name
-    print(f"\nFiles in {out / name}: report.html, report.md, report.tex, summary.csv, results.csv, trials.csv, models/")
-    print(
-        f"Next: open {out / name / 'report.html'}, or compare runs with: {command('ui', name, *['--out', out] * (out != OUT))}"
-    )
+    ui = command("ui", name, *["--out", out] * (out != OUT))
+    print(f"\nThe report, the CSV files and the models are in {out / name}")
+    print(f"Next: open {out / name / 'report.html'}, or compare runs with: {ui}")
     if results.failed_methods:
         failed = ", ".join(f"{method} on {dataset}" for dataset, method in results.failed_methods)
         print(f"error: every run failed for {failed}", file=sys.stderr)
@@ -79,8 +78,7 @@ def plan(
         sum(getattr(line, name) for line in cost.lines) for name in ("searches", "fits", "recorded")
     )
     print(f"\n{searches} searches; at most {fits} fits, of which {recorded} are in the ledger.")
-    print(
-        f"On {cores} cores: about {duration(cost.seconds(cores))}, and up to {cost.bytes(cores) / 2**30:.1f} GB of memory."
-    )
+    time, gigabytes = duration(cost.seconds(cores)), cost.bytes(cores) / 2**30
+    print(f"On {cores} cores: about {time}, and up to {gigabytes:.1f} GB of memory.")
     if cores > cost.parallel:
         print(f"Only about {cost.parallel} fits can run at once; a larger `search.window` would use more cores.")

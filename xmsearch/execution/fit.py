@@ -76,7 +76,7 @@ def run_fit(material: Material, code: MethodCode, fit: Fit, memo: Memo) -> Outco
             matcher,
             samples("train", rows),
             samples("test", split.test),
-            split.gallery and samples("gallery", split.gallery),
+            samples("gallery", split.gallery) if split.gallery else None,
             metrics=fit.metrics,
             queries=dataset.queries,
             detail=fit.keep != "scores",

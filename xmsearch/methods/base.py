@@ -69,7 +69,7 @@ class Matcher(BaseEstimator):
     def similarity(self, X: ArrayLike, Y: ArrayLike, query: Side = "x") -> np.ndarray:
         """Queries × gallery, larger is closer. ``query`` says which of ``X`` and ``Y`` holds the queries."""
         x, y = self.embed_for(X, "x", query), self.embed_for(Y, "y", query)
-        return compare(*by_side(query, (x, y), (y, x)), self.measure)
+        return compare(by_side(query, x, y), by_side(query, y, x), self.measure)
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

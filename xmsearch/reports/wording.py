@@ -11,7 +11,11 @@ MISSING = "–"
 def score(mean: float, std: float = math.nan, digits: int = 3) -> str:
     if math.isnan(mean):
         return MISSING
-    return f"{mean:.{digits}f}" if math.isnan(std) else f"{mean:.{digits}f} ± {std:.{digits}f}"
+    if math.isnan(std):
+        return f"{mean:.{digits}f}"
+    # A spread too small for the column gets its first digit: "± 0.000" would read as none at all.
+    needed = -math.floor(math.log10(std)) if 1e-9 < std < 0.5 * 10**-digits else digits
+    return f"{mean:.{digits}f} ± {std:.{needed}f}"
 
 
 def metric(name: str) -> str:

@@ -14,6 +14,7 @@ from xmsearch.reports import latex, markdown, page
 from xmsearch.reports.document import Figure, one_line
 from xmsearch.reports.report import report
 from xmsearch.reports.results import Results
+from xmsearch.spreadsheet import inert
 
 FRAMES = ("results", "summary", "trials", "stability")
 SUFFIXES = ("pdf", "png")
@@ -44,13 +45,8 @@ def _replace(path: Path, content: bytes) -> Path:
 
 
 def _csv(frame: pd.DataFrame) -> str:
-    """An apostrophe goes before text that a spreadsheet would run as a formula."""
-
     def guarded(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = one_line(value)
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        return inert(one_line(value)) if isinstance(value, str) else value
 
     texts = frame.select_dtypes(exclude=["number", "bool"])
     unsafe = [name for name in texts if any(guarded(value) is not value for value in texts[name].unique())]

@@ -71,7 +71,7 @@ class KernelMap:
 
     def _uncentred(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         for distances in map(self.landmarks.distances, self.landmarks.blocks(rows)):
-            for block in row_blocks(*distances.shape, entries=_CACHED):
+            for block in row_blocks(len(distances), distances.shape[1], _CACHED):
                 yield _kernel(distances[block], self.landmarks.kind, self.gamma).astype(np.float64, copy=False)
 
 
@@ -137,7 +137,7 @@ def fit_kernel(
     gamma = 1 / (width * mean) if mean > 0 else 0.0
     kernel = distances if distances.flags.writeable else np.empty_like(distances)  # shared distances are read-only
     means = np.zeros(kernel.shape[1])
-    for block in row_blocks(*kernel.shape, entries=_CACHED):
+    for block in row_blocks(len(kernel), kernel.shape[1], _CACHED):
         means += _kernel(distances[block], kind, gamma, out=kernel[block]).sum(axis=0)
     means /= len(kernel)
     across = np.array([np.ones_like(means), means], kernel.dtype)

@@ -60,7 +60,7 @@ def exact_lasso(gram: np.ndarray, targets: np.ndarray, penalty: float, *, solver
 
 def _by_blocks(solve: BlockSolver, targets: np.ndarray, start: np.ndarray, dtype: type) -> np.ndarray:
     codes: np.ndarray = np.empty(targets.shape, dtype)
-    for block in row_blocks(*targets.shape, max(_BLOCK, 96 * targets.shape[1])):
+    for block in row_blocks(len(targets), targets.shape[1], max(_BLOCK, 96 * targets.shape[1])):
         codes[block] = solve(targets[block], start[block])
     return codes
 

@@ -66,10 +66,10 @@ class Driver:
         tallies = self.fits.tallies
         cell = next((cell for cell, tally in tallies.items() if tally.settled < tally.planned), self._plan.cells[-1])
         progress = Progress(
-            *(
-                sum(getattr(tally, count) for tally in tallies.values())
-                for count in ("settled", "planned", "fitted", "failed")
-            ),
+            settled=sum(tally.settled for tally in tallies.values()),
+            planned=sum(tally.planned for tally in tallies.values()),
+            fitted=sum(tally.fitted for tally in tallies.values()),
+            failed=sum(tally.failed for tally in tallies.values()),
             seconds_left=self._seconds_left(cores) if cores else 0,
             current=f"{cell.dataset.name} {cell.method.name}",
             best=tallies[cell].best,

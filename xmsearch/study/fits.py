@@ -1,6 +1,6 @@
 """Answers requests for fits: from the ledger, from a request already under way, or from the workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xmsearch.execution.fit import Fit
 from xmsearch.execution.outcome import Outcome
@@ -49,7 +49,7 @@ class Fits:
         promise, askers = self._awaited.pop(fit.key)
         self.tallies[askers[0]].fitted += 1
         self.tallies[askers[0]].seconds += outcome.total_seconds
-        self._settle(promise, askers, Outcome(**vars(outcome) | {"model": None, "detail": {}, "traces": {}}))
+        self._settle(promise, askers, replace(outcome, model=None))
 
     def _settle(self, promise: Promise[Outcome], askers: list[CellPlan], outcome: Outcome) -> None:
         for cell in askers:

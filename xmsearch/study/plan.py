@@ -150,7 +150,7 @@ def make_plan(
     """``datasets`` and ``codes``, by their names in the study, stand in for files that are on another machine."""
     spec = study.spec
     methods = [Method(name, study, (codes or {}).get(name)) for name in spec.methods]
-    cells, infos = [], {}
+    cells = []
     for source, pairs in (datasets or load_datasets(study)).items():
         for dataset in pairs:
             with study.blaming("datasets", source):
@@ -160,7 +160,6 @@ def make_plan(
                 if method.spec.datasets is None or source in method.spec.datasets:
                     with study.blaming("methods", method.name):
                         cells.append(CellPlan(partition, method, spec))
-                    infos[dataset.name] = infos.get(dataset.name) or partition.info()
     manifest = Manifest(
         name=spec.name,
         seed=spec.seed,
@@ -169,7 +168,7 @@ def make_plan(
         objective=spec.objective,
         search=spec.search.model_dump(),
         tolerance=spec.tolerance,
-        datasets=infos,
+        datasets={each.dataset.name: each.info() for each in dict.fromkeys(cell.partition for cell in cells)},
         cells=[cell.describe() for cell in cells],
         published=[Published(**table.model_dump()) for table in spec.published],
         text=study.text,

@@ -95,7 +95,7 @@ class Sampler:
         return params
 
     def _tell(self, trial: Trial) -> None:
-        params = {}
+        params: dict[str, float] = {}
         for name, value in trial.params.items():
             dimension = self._space[name]
             if isinstance(dimension, Choice) and value in dimension.choices:

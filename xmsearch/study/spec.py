@@ -47,8 +47,8 @@ class DimensionSpec(_Strict):
     high: Number | None = None
     log: bool = False
     step: Number | None = None
-    points: int | None = Field(None, ge=2, le=MAX_POINTS)
-    choices: list[Value] | None = Field(None, min_length=1, max_length=MAX_POINTS)
+    points: int | None = Field(default=None, ge=2, le=MAX_POINTS)
+    choices: list[Value] | None = Field(default=None, min_length=1, max_length=MAX_POINTS)
     when: dict[str, Annotated[list[Value], BeforeValidator(_listed)]] = {}
 
     @model_validator(mode="before")
@@ -92,12 +92,12 @@ class MethodSpec(_Strict):
     search: dict[str, DimensionSpec] | None = None
     also_search: dict[str, DimensionSpec] = {}
     published: bool = False
-    trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
+    trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
     sweep: dict[str, DimensionSpec] = {}
     sweep_grids: list[tuple[str, str]] = []
     datasets: Annotated[list[Name], BeforeValidator(_listed)] | None = None
-    cpus: int = Field(1, ge=1)
-    memory_gb: float | None = Field(None, gt=0, allow_inf_nan=False)
+    cpus: int = Field(default=1, ge=1)
+    memory_gb: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -119,10 +119,10 @@ class MethodSpec(_Strict):
 
 
 class SearchSpec(_Strict):
-    trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
-    folds: int = Field(3, ge=1, le=100)
+    trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
+    folds: int = Field(default=3, ge=1, le=100)
     sampler: Annotated[Literal["tpe", "random", "qmc", "grid"], BeforeValidator(lambda name: str(name).lower())] = "tpe"
-    window: int = Field(4, ge=1, le=100_000)
+    window: int = Field(default=4, ge=1, le=100_000)
     prune: bool = True
     objective: Metric | None = None
 
@@ -138,11 +138,11 @@ class PublishedSpec(_Strict):
 class StudySpec(_Strict):
     name: Name
     seed: int = 0
-    repeats: int = Field(10, ge=1, le=1000)
+    repeats: int = Field(default=10, ge=1, le=1000)
     metrics: Annotated[list[Metric], BeforeValidator(_listed), Field(min_length=1)] = ["map"]
     search: SearchSpec = SearchSpec()
-    time_limit: float = Field(3600, gt=0, le=1e6)
-    tolerance: float = Field(0.02, gt=0, lt=1)
+    time_limit: float = Field(default=3600, gt=0, le=1e6)
+    tolerance: float = Field(default=0.02, gt=0, lt=1)
     datasets: dict[Name, DatasetSpec] = Field(min_length=1)
     methods: dict[Name, MethodSpec] = Field(min_length=1)
     published: list[PublishedSpec] = []
