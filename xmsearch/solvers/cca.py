@@ -20,10 +20,15 @@ class Canonical(NamedTuple):
     correlations: np.ndarray
 
 
+def class_indicator(labels: np.ndarray, n_classes: int) -> scipy.sparse.csc_array:
+    """Classes × samples, with a 1 at each sample's class."""
+    n = len(labels)
+    return scipy.sparse.csc_array((np.ones(n, np.float32), labels, np.arange(n + 1)), shape=(n_classes, n))
+
+
 def class_sums(rows: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
     """Classes × features: the sum of each class's rows."""
-    n = len(labels)
-    return scipy.sparse.csc_array((np.ones(n, rows.dtype), labels, np.arange(n + 1)), shape=(n_classes, n)) @ rows
+    return class_indicator(labels, n_classes) @ rows
 
 
 def cluster_covariances(

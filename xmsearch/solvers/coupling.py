@@ -1,10 +1,10 @@
 """GCDL's coupling of two views' codes (Eq. 11 and 15–25), from class sums: nothing here lists the N₁ × N₂ pairs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from xmsearch.solvers.cca import class_sums
+from xmsearch.solvers.cca import class_indicator
 from xmsearch.solvers.dictionary import Quadratic
 from xmsearch.solvers.measures import unit_rows
 
@@ -20,13 +20,14 @@ class Classes(NamedTuple):
 
     labels: np.ndarray
     counts: np.ndarray
+    indicator: Any
 
     @classmethod
     def of(cls, labels: np.ndarray, n_classes: int) -> "Classes":
-        return cls(labels, np.bincount(labels, minlength=n_classes))
+        return cls(labels, np.bincount(labels, minlength=n_classes), class_indicator(labels, n_classes))
 
     def sums(self, rows: np.ndarray) -> np.ndarray:
-        return class_sums(rows, self.labels, len(self.counts))
+        return self.indicator @ rows
 
 
 class Directions(NamedTuple):
