@@ -3,6 +3,7 @@
 Standard input carries that word. What kept MLflow from catching up, if anything, goes to standard output.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -62,6 +63,8 @@ class Follower:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # MLflow makes many short-lived objects, and each collection would walk all that it has imported
+    gc.set_threshold(50_000)
     with FileLock(Path(sys.argv[1]) / ".tracker.lock"):  # a killed driver's follower may still be closing its runs
         print(Follower(Path(sys.argv[1])).follow(), end="", flush=True)
     os._exit(0)  # unloading MLflow takes longer than the last writes

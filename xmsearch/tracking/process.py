@@ -29,7 +29,7 @@ class Tracker:
             process_group=0 if os.name == "posix" else None,  # Ctrl-C is for the driver, which passes the word on
         )
         with suppress(AttributeError, OSError):
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, 15)  # that of Ray's workers
         return self
 
     def finish(self) -> str:
