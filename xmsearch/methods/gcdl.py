@@ -144,7 +144,7 @@ class GCDL(DictionaryMatcher):
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         # Unseen classes are matched as mixtures of the training ones, which takes many atoms and dense codes.
-        alphas = Range(0.002, 0.03, log=True) if data.unseen_classes else ALPHAS
+        alphas = Range(2e-4, 0.03, log=True) if data.unseen_classes else ALPHAS
         # Eq. 23 and 24 divide by the number of same-class pairs, so larger classes need a larger η.
         class_size = max(1.0, min(data.x.n_samples, data.y.n_samples) / data.n_classes)
         return {
