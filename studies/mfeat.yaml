@@ -24,7 +24,7 @@ methods:
   gcdl1+: {use: gcdl1}
   gcdl2: {published: true}
   gcdl2+: {use: gcdl2}
-  posterior: {}
+  posterior: {search: {}}   # it tunes its classifiers itself, by leave-one-out
 
 published:
   - source: GCDL paper, Figure 7 (the averages in its text)

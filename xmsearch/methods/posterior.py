@@ -8,13 +8,15 @@ from numpy.typing import ArrayLike
 from xmsearch.errors import InputError
 from xmsearch.methods.base import Matcher, Side
 from xmsearch.methods.bounds import check_counts, check_from
+from xmsearch.solvers.forest import fit_forest
 from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes
-from xmsearch.solvers.stacking import fit_stack
-from xmsearch.space import DataProfile, Range, Space
+from xmsearch.solvers.stacking import Stack, fit_stack
+from xmsearch.space import Choice, DataProfile, Range, Space
 
 MAX_CHI2_FEATURES = 1024
 """With more features ``auto`` takes Hellinger's distance, a matrix product, for χ², which is many times slower."""
 MAX_CLASSES = 1000
+_KERNEL_POWER, _FOREST_POWER, _SMOOTHING = 0.75, 0.33, 0.005  # above 1 in sum, since a forest is underconfident
 
 
 class Posterior(Matcher):
@@ -25,6 +27,9 @@ class Posterior(Matcher):
 
     The classifiers weigh their kernels by leave-one-out, so there is no width or ridge to search. They use the
     Euclidean distance, and with it the one that ``kernel`` names; ``auto`` takes χ² for a non-negative view.
+    The view that classifies worse can be helped: ``guidance`` mixes its labels with what the other view says of
+    the same pair, and ``n_trees`` pools it with a forest.
+
     No pairs are needed. Classes that are not in the training set cannot be matched.
     """
 
@@ -35,21 +40,43 @@ class Posterior(Matcher):
     options: ClassVar = {"kernel": ("auto", "rbf", *HISTOGRAM_KERNELS)}
 
     def __init__(
-        self, *, kernel: str = "auto", balance: float = 0.0, rank: int | None = None, measure: str = "dot"
+        self,
+        *,
+        kernel: str = "auto",
+        balance: float = 0.0,
+        guidance: float = 0.0,
+        n_trees: int = 0,
+        rank: int | None = None,
+        measure: str = "dot",
+        random_state: int | None = 0,
     ) -> None:
         self.kernel = kernel
         self.balance = balance
+        self.guidance = guidance
+        self.n_trees = n_trees
         self.rank = rank
         self.measure = measure
+        self.random_state = random_state
 
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         data = self.check_training(X, Y, labels, labels_y)
         if data.n_classes > MAX_CLASSES:
             raise InputError(f"Posterior takes at most {MAX_CLASSES} classes, but the labels have {data.n_classes}")
-        self.classifiers_ = {
-            view: fit_stack(rows, classes, data.n_classes, self._distances(rows), self.rank)
-            for view, rows, classes in (("x", data.X, data.labels_x), ("y", data.Y, data.labels_y))
-        }
+        views = {"x": (data.X, data.labels_x), "y": (data.Y, data.labels_y)}
+
+        def classifier(view: str, *soft_labels: np.ndarray) -> Stack:
+            rows, classes = views[view]
+            return fit_stack(rows, classes, data.n_classes, self._distances(rows), self.rank, *soft_labels)
+
+        stacks = self.classifiers_ = {view: classifier(view) for view in views}
+        strong, weak = sorted(stacks, key=lambda view: stacks[view].softmax.log_losses[-1])
+        rows, classes = views[weak]
+        if self.guidance and labels_y is None:
+            given = classes[:, None] == np.arange(data.n_classes)
+            stacks[weak] = classifier(weak, (1 - self.guidance) * given + self.guidance * stacks[strong].held_out)
+        self.forests_ = {}
+        if self.n_trees:
+            self.forests_[weak] = fit_forest(rows, classes, data.n_classes, self.n_trees, self.random_state)
         counts = np.bincount(np.concatenate([data.labels_x, data.labels_y]))
         self.priors_ = counts / counts.sum()
         self.history_ = {f"log_loss_{view}": stack.softmax.log_losses for view, stack in self.classifiers_.items()}
@@ -57,11 +84,19 @@ class Posterior(Matcher):
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
-        return self.classifiers_[view].probabilities(rows) / self.priors_ ** (self.balance / 2)
+        chances = self.classifiers_[view].probabilities(rows)
+        if view in self.forests_:
+            chances = chances**_KERNEL_POWER * (self.forests_[view].probabilities(rows) + _SMOOTHING) ** _FOREST_POWER
+            chances /= chances.sum(axis=1, keepdims=True)
+        return chances / self.priors_ ** (self.balance / 2)
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        return {"balance": Range(0.0, 1.0, step=0.5)}
+        return {"balance": Range(0.0, 1.0, step=0.5), "guidance": Choice((0.0, 0.5)), "n_trees": Choice((0, 300))}
+
+    @property
+    def deterministic(self) -> bool:
+        return not self.n_trees
 
     def peak_bytes(self, data: DataProfile) -> int:
         scores = 200 * data.n_classes * max(data.x.n_samples, data.y.n_samples)
@@ -70,7 +105,9 @@ class Posterior(Matcher):
     def check_params(self) -> None:
         super().check_params()
         check_counts(self, "rank", optional=True)
-        check_from(self, 0, "balance", most=1)
+        check_from(self, 0, "balance", "guidance", most=1)
+        if self.n_trees != 0:
+            check_counts(self, "n_trees")
 
     def _distances(self, rows: np.ndarray) -> tuple[str, ...]:
         kind = self.kernel

@@ -64,6 +64,8 @@ class Panel:
 class Stack:
     panels: list[Panel]
     softmax: Softmax
+    held_out: np.ndarray
+    """Training rows × classes: each row's probabilities from experts that did not see it."""
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Samples × classes."""
@@ -75,9 +77,16 @@ class Stack:
 
 
 @shared
-def fit_stack(rows: np.ndarray, labels: np.ndarray, n_classes: int, kinds: tuple[str, ...], rank: int | None) -> Stack:
-    """A classifier on the distances named in ``kinds``."""
-    targets = (labels[:, None] == np.arange(n_classes)) - 1 / n_classes
+def fit_stack(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    n_classes: int,
+    kinds: tuple[str, ...],
+    rank: int | None,
+    soft_labels: np.ndarray | None = None,
+) -> Stack:
+    """A classifier on the distances named in ``kinds``. The experts learn ``soft_labels``, if there are any."""
+    targets = (labels[:, None] == np.arange(n_classes) if soft_labels is None else soft_labels) - 1 / n_classes
     landmarks = pick_landmarks(len(rows), rank)
     checked = np.arange(len(rows)) if landmarks is None else landmarks
     panels, held_out, seen = [], [], []
@@ -88,7 +97,8 @@ def fit_stack(rows: np.ndarray, labels: np.ndarray, n_classes: int, kinds: tuple
         panels.append(Panel(marks, mean or 1, experts, np.array([weights for weights, _ in fits], np.float64)))
         held_out += [scores for _, scores in fits]
         seen += panels[-1].scores(distances[checked])
-    return Stack(panels, _calibrate(np.array(held_out), labels, np.array(seen), labels[checked]))
+    softmax = _calibrate(np.array(held_out), labels, np.array(seen), labels[checked])
+    return Stack(panels, softmax, softmax.probabilities(np.array(held_out)))
 
 
 def ridge_leave_one_out(kernel: np.ndarray, targets: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
