@@ -66,7 +66,7 @@ class Still(Toy):
         return {}
 
     def fit(self, X, Y, labels):
-        helper = Toy(self.ridge, noise=0.0).fit(X, Y, labels)
+        helper = Toy(self.ridge, noise=0.0, random_state=0).fit(X, Y, labels)
         self.weights_ = helper.weights_
         return self
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch import __version__, serialise
 from xmsearch.errors import InputError, unknown
-from xmsearch.methods.base import Matcher, Side, by_side, check_matrix
+from xmsearch.methods.base import Matcher, Side, by_side, check_matrix, overrides
 from xmsearch.methods.code import MethodCode
 from xmsearch.preprocessing import Preprocessor
 from xmsearch.solvers.blocks import row_blocks
@@ -65,7 +65,7 @@ class Model:
     def _score_blocks(self, queries: ArrayLike, gallery: ArrayLike, side: Side) -> Iterator[np.ndarray]:
         other: Side = by_side(side, "y", "x")
         asked, offered, matcher = self._prepare(queries, side), self._prepare(gallery, other), self.matcher
-        embeds = type(matcher).similarity is Matcher.similarity
+        embeds = not overrides(type(matcher), "similarity")
         if embeds:
             asked, offered = matcher.embed_for(asked, side, side), matcher.embed_for(offered, other, side)
         for block in (asked[rows] for rows in row_blocks(len(asked), len(offered))):
@@ -73,14 +73,14 @@ class Model:
                 yield compare(block, offered, matcher.measure)
             else:
                 X, Y = by_side(side, (block, offered), (offered, block))
-                yield np.asarray(matcher.similarity(X, Y, query=side))
+                yield np.asarray(matcher.similarity(X.copy(), Y.copy(), query=side))
 
     def _prepare(self, data: ArrayLike, side: Side) -> np.ndarray:
         name = f"view {by_side(side, *self.views)!r}"
         rows = check_matrix(data, name)
         if self.n_features and rows.shape[1] != by_side(side, *self.n_features):
             raise InputError(f"{name} was fitted with {by_side(side, *self.n_features)} features, not {rows.shape[1]}")
-        return self.preprocessors[side].transform(rows)
+        return self.preprocessors[side].transform(rows.copy() if self.code else rows)
 
     def files(self) -> dict[str, bytes]:
         arrays: list[np.ndarray] = []

@@ -4,19 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xmsearch.data.dataset import Samples
 from xmsearch.errors import InputError, unknown
+from xmsearch.methods.base import Matcher, overrides
 from xmsearch.metrics import Relevance
 from xmsearch.solvers.blocks import row_blocks
 from xmsearch.solvers.measures import compare, normalise
 from xmsearch.solvers.ranking import Ranking
-
-if TYPE_CHECKING:
-    from xmsearch.methods.base import Matcher
 
 SVM_METRICS = ("svm_accuracy", "svm_rbf_accuracy")
 PLAIN_METRICS = ("map", "soft_rank1", *SVM_METRICS)
@@ -57,7 +55,7 @@ def needs_embedding(metric: str) -> bool:
 
 
 def evaluate(
-    matcher: "Matcher",
+    matcher: Matcher,
     train: Samples,
     test: Samples,
     gallery: Samples | None,
@@ -75,7 +73,7 @@ def evaluate(
 class _Sets:
     """A matcher's view of the sets ``train``, ``test`` and ``gallery``. Each is embedded once."""
 
-    def __init__(self, matcher: "Matcher", train: Samples, test: Samples, gallery: Samples | None) -> None:
+    def __init__(self, matcher: Matcher, train: Samples, test: Samples, gallery: Samples | None) -> None:
         self.matcher = matcher
         self.gallery = "test" if gallery is None else "gallery"
         self._samples = {"train": train, "test": test, self.gallery: gallery or test}
@@ -88,9 +86,9 @@ class _Sets:
         return getattr(self._samples[part], f"labels_{view}")
 
     def embedded(self, part: str, view: Any, query: Any) -> np.ndarray:
-        key = part, view, query if self._overrides("embed_for") else ""
+        key = part, view, query if overrides(type(self.matcher), "embed_for") else ""
         if key not in self._embedded:
-            rows = self.rows(part, view)
+            rows = self.rows(part, view).copy() if key[2] else self.rows(part, view)  # it may write into them
             embedded = np.asarray(self.matcher.embed_for(rows, view, query))
             if embedded.ndim != 2 or len(embedded) != len(rows) or not embedded.size:
                 raise self._fault(f"embedded {len(rows)} rows of view {view} as an array of shape {embedded.shape}")
@@ -109,25 +107,26 @@ class _Sets:
     def score_blocks(self, query: str) -> Iterator[tuple[int, np.ndarray]]:
         """The queries × gallery scores in blocks of rows, each with the number of its first query."""
         n_gallery = len(self.rows(self.gallery, OTHER[query]))
-        for rows in row_blocks(len(self.rows("test", query)), n_gallery, SCORE_BLOCK):
-            scores, expected = np.asarray(self._scores(rows, query)), (rows.stop - rows.start, n_gallery)
-            if scores.shape != expected:
-                raise self._fault(f"gave scores of shape {scores.shape}, but queries × gallery is {expected}")
-            if not np.isfinite(scores).all():
-                raise self._fault("gave NaN or infinite scores")
-            yield rows.start, scores
+        n_queries = len(self.rows("test", query))
+        if query == "y" and n_queries == n_gallery > 2 and overrides(type(self.matcher), "similarity"):
+            self._checked_scores(slice(0, 2), query, n_gallery)  # a square matrix would hide an ignored ``query``
+        for rows in row_blocks(n_queries, n_gallery, SCORE_BLOCK):
+            yield rows.start, self._checked_scores(rows, query, n_gallery)
+
+    def _checked_scores(self, rows: slice, query: str, n_gallery: int) -> np.ndarray:
+        scores, expected = np.asarray(self._scores(rows, query)), (rows.stop - rows.start, n_gallery)
+        if scores.shape != expected:
+            raise self._fault(f"gave scores of shape {scores.shape}, but queries × gallery is {expected} for {query=}")
+        if not np.isfinite(scores).all():
+            raise self._fault("gave NaN or infinite scores")
+        return scores
 
     def _scores(self, rows: slice, query: Any) -> np.ndarray:
-        if self._overrides("similarity"):
+        if overrides(type(self.matcher), "similarity"):
             views = {query: self.rows("test", query)[rows], OTHER[query]: self.rows(self.gallery, OTHER[query])}
-            return self.matcher.similarity(views["x"], views["y"], query=query)
+            return self.matcher.similarity(views["x"].copy(), views["y"].copy(), query=query)
         queries, gallery = self.against(self.gallery, query)
         return compare(queries[rows], gallery, "euclidean" if self.matcher.measure == "euclidean" else "dot")
-
-    def _overrides(self, name: str) -> bool:
-        from xmsearch.methods.base import Matcher
-
-        return getattr(type(self.matcher), name) is not getattr(Matcher, name)
 
     def _fault(self, what: str) -> InputError:
         return InputError(f"{type(self.matcher).__name__} {what}")

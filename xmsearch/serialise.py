@@ -6,6 +6,7 @@ caller trusts the file.
 
 import dataclasses
 import importlib
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def _class(name: str, trusted: bool) -> type:
     module, _, class_name = name.partition(":")
     if not (trusted or module.startswith(("xmsearch.methods.", "xmsearch.solvers.", "xmsearch.preprocessing"))):
         raise untrusted(name)
-    found = getattr(importlib.import_module(module), class_name)
+    found = attrgetter(class_name)(importlib.import_module(module))
     if not (isinstance(found, type) and (issubclass(found, Matcher) or dataclasses.is_dataclass(found))):
         raise InputError(f"the model names {name}, which is no part of a matcher")
     return found

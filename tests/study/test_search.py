@@ -114,6 +114,69 @@ def test_a_deterministic_method_is_fitted_once_unless_it_only_claims_to_be(tmp_p
     assert n_fits == 4
 
 
+CARELESS = """
+import sys, pathlib
+import numpy as np
+sys.path.insert(0, str(pathlib.Path(__file__).parent / "lib"))
+from far_helper import SHIFT
+from xmsearch import Choice, Matcher, Range
+
+class Tidy(Matcher):
+    needs_pairs = False
+
+    def __init__(self, columns=(0, 1, 2), mix=0.5, seen=[]):
+        self.columns, self.mix, self.seen = columns, mix, seen
+
+    @classmethod
+    def search_space(cls, data):
+        return {"columns": Choice([(0, 1, 2), (1, 2, 3), (0, 4)]), "mix": Range(0, 1)}
+
+    def fit(self, X, Y, labels_x, labels_y):
+        self.weights_ = np.linalg.lstsq(X, Y[:, self.columns], rcond=self.mix / 10)[0]
+
+    def similarity(self, X, Y, query="x"):
+        scores = (X - SHIFT) @ self.weights_ @ Y[:, self.columns].T
+        return scores if query == "x" else scores.T
+
+class Messy(Tidy):
+    def fit(self, X, Y, labels_x, labels_y):
+        self.seen.append(1)
+        super().fit(X * len(self.seen) ** np.arange(7), Y, labels_x, labels_y)
+
+    def similarity(self, X, Y, query="x"):
+        X -= SHIFT
+        return super().similarity(X + SHIFT, Y, query)
+
+class OneWay(Tidy):
+    def similarity(self, X, Y, query="x"):
+        return super().similarity(X, Y)
+
+class Unseeded(Tidy):
+    def fit(self, X, Y, labels_x, labels_y):
+        super().fit(X + np.random.default_rng().normal(size=X.shape), Y, labels_x, labels_y)
+"""
+
+
+def test_careless_methods_get_right_numbers_or_a_named_failure(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path / "unused")  # undoes the method's own change to sys.path
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "far_helper.py").write_text("SHIFT = 1.0")
+    (tmp_path / "careless.py").write_text(CARELESS)
+    methods = {name: {"use": f"careless.py:{name}"} for name in ("Tidy", "Messy", "OneWay", "Unseeded")}
+    drive(write_study(tmp_path, methods=methods, search={"trials": 8, "folds": 1}))
+    study = write_study(tmp_path, methods=methods, search={"trials": 14, "folds": 1})
+    results, _ = drive(study)
+    assert_same(results, drive(study, "whole")[0])
+    means = results.summary.set_index("method")
+    assert means.loc["Messy", "mean"].tolist() == pytest.approx(means.loc["Tidy", "mean"].tolist())
+    assert results.failed_methods == [("d", "OneWay")] and "query='y'" in results.failures["cause"][0]
+    assert (means.loc["Unseeded", "n"] == 3).all()
+    assert any(0 < point["mix"] < 1 for point in params(results)[1:])
+    assert drive(study)[1] == 0
+    (tmp_path / "lib" / "far_helper.py").write_text("SHIFT = 20.0")
+    assert drive(study)[1] > 0
+
+
 def test_editing_a_method_or_its_helper_refits_it_alone(tmp_path):
     study = write_study(tmp_path, methods={"toy": {"use": TOY, "search": {}}, "cca": {"search": {}}})
     (tmp_path / "toy_helper.py").write_text("SCALE = 1\n")

@@ -42,6 +42,8 @@ def conclude(results: "Results", out: Path) -> None:
     ui = command("ui", name, *["--out", out] * (out != OUT))
     print(f"\nThe report, the CSV files and the models are in {out / name}")
     print(f"Next: open {out / name / 'report.html'}, or compare runs with: {ui}")
+    if len(results.failures):
+        print("Failures are remembered; `--retry-failed` runs them again.")
     if results.failed_methods:
         failed = ", ".join(f"{method} on {dataset}" for dataset, method in results.failed_methods)
         print(f"error: every run failed for {failed}", file=sys.stderr)

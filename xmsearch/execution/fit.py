@@ -1,9 +1,14 @@
 """One fit: a pure function of data, split, method, parameters and seed. It writes nowhere."""
 
+import copy
+import inspect
 import random
+import sys
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -51,7 +56,25 @@ def training_rows(split: Split, method: type[Matcher]) -> Rows:
 
 
 def run_fit(material: Material, code: MethodCode, fit: Fit, memo: Memo) -> Outcome:
+    """Users' methods may draw from the global generators, or from new ones with no seed, so all those are seeded."""
     method = code.load()
+    if not code.custom:
+        return _fit_and_score(material, code, method, fit, memo)
+    with patch("numpy.random.bit_generator.randbits", random.getrandbits):
+        # An import draws from them too, and only in a worker's first fit, which is therefore made again.
+        for _ in range(2):
+            random.seed(fit.seed)
+            np.random.seed(fit.seed)
+            seeded, n_modules = _global_generators(), len(sys.modules)
+            outcome = _fit_and_score(material, code, method, fit, memo)
+            drew = _global_generators() != seeded
+            if not drew or len(sys.modules) == n_modules:
+                break
+    outcome.deterministic &= not drew
+    return outcome
+
+
+def _fit_and_score(material: Material, code: MethodCode, method: type[Matcher], fit: Fit, memo: Memo) -> Outcome:
     dataset, split = material.dataset, material.splits[fit.split]
     rows = training_rows(split, method)
     clock = [time.perf_counter()]
@@ -64,13 +87,9 @@ def run_fit(material: Material, code: MethodCode, fit: Fit, memo: Memo) -> Outco
             return Samples(views[0], views[1], dataset.x.labels[chosen.x], dataset.y.labels[chosen.y])
 
         clock.append(time.perf_counter())
-        matcher = method(**fit.params)
-        if hasattr(matcher, "random_state"):
-            matcher.random_state = fit.seed
-        random.seed(fit.seed)
-        np.random.seed(fit.seed)
-        untouched = _global_generators() if matcher.deterministic else None
-        matcher.fit(*samples("train", rows)[: 3 if dataset.paired and rows.aligned else 4])
+        matcher = _construct(method, fit)
+        arguments = samples("train", rows)
+        matcher.fit(*arguments[:3] if dataset.paired and rows.aligned and _takes(matcher.fit, 3) else arguments)
         clock.append(time.perf_counter())
         scores = evaluate(
             matcher,
@@ -87,7 +106,7 @@ def run_fit(material: Material, code: MethodCode, fit: Fit, memo: Memo) -> Outco
         traces=_traces(matcher),
         seconds=dict(zip(("prepare", "fit", "score"), np.diff(clock).tolist(), strict=True)),
         detail={side: _detail(of_side) for side, of_side in scores.items() if fit.keep != "scores"},
-        deterministic=untouched is not None and untouched == _global_generators(),
+        deterministic=matcher.deterministic,
     )
     if fit.keep == "model":
         model = Model(
@@ -102,6 +121,17 @@ def run_fit(material: Material, code: MethodCode, fit: Fit, memo: Memo) -> Outco
         except Exception as error:
             outcome.model_error = f"{type(error).__name__}: {error}"
     return outcome
+
+
+def _construct(method: type[Matcher], fit: Fit) -> Matcher:
+    """With copies of its parameters: a mutable default would carry one fit's state into the next."""
+    params = method().get_params(deep=False) | fit.params
+    return method(**copy.deepcopy(params | ({"random_state": fit.seed} if "random_state" in params else {})))
+
+
+def _takes(function: Callable[..., Any], n_arguments: int) -> bool:
+    parameters = list(inspect.signature(function).parameters.values())[n_arguments:]
+    return all(each.default is not each.empty or each.kind != each.POSITIONAL_OR_KEYWORD for each in parameters)
 
 
 def _prepare(dataset: Dataset, split: Split, train: Rows, side: str, fit: Fit, memo: Memo) -> _Prepared:
@@ -121,7 +151,7 @@ def _prepare(dataset: Dataset, split: Split, train: Rows, side: str, fit: Fit, m
 
 
 def _global_generators() -> tuple[Any, ...]:
-    """Their state. A method that draws from them depends on the seed, whatever it declares."""
+    """Their state."""
     _, words, *position = np.random.get_state()
     return random.getstate(), np.asarray(words).tobytes(), position
 
@@ -137,6 +167,8 @@ def _with_average(scores: dict[str, Scores]) -> dict[str, dict[str, float]]:
 
 def _traces(matcher: Matcher) -> dict[str, list[float]]:
     history = getattr(matcher, "history_", {})
+    if not isinstance(history, Mapping):
+        raise TypeError(f"history_ must be a dict of lists, such as {{'loss': [...]}}, not a {type(history).__name__}")
     return {str(name): np.asarray(steps, dtype=float).ravel().tolist() for name, steps in history.items()}
 
 

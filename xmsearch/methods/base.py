@@ -132,6 +132,10 @@ def by_side(view: str, of_x: Any, of_y: Any) -> Any:
     return of_x if view == "x" else of_y
 
 
+def overrides(method: type[Matcher], name: str) -> bool:
+    return getattr(method, name) is not getattr(Matcher, name)
+
+
 def full_space(method: type[Matcher], data: DataProfile) -> Space:
     """The method's own space, with the choice of similarity that all methods share."""
     shared: Space = {"measure": Choice(MEASURES)} if "measure" in method().get_params() else {}

@@ -36,15 +36,13 @@ class MethodCode:
 
     def load(self) -> type[Matcher]:
         """Import the class, from the carried text where there is one."""
-        if self.sources and getattr(sys.modules.get(self.module), "__carried__", None) != self._stamp:
-            for name in self.sources:
+        for name in self.sources:
+            if getattr(sys.modules.get(name), "__carried__", None) != self._stamp:
                 sys.modules.pop(name, None)
         # The importer stays in place for imports inside functions, until another method's code takes over.
         others = [finder for finder in sys.meta_path if not isinstance(finder, _Importer)]
-        sys.meta_path[:] = [_Importer(self.sources), *others] if self.sources else others
+        sys.meta_path[:] = [_Importer(self.sources, self._stamp), *others] if self.sources else others
         module = importlib.import_module(self.module)
-        if self.sources:
-            vars(module)["__carried__"] = self._stamp
         found = getattr(module, self.class_name, None)
         if found is None:
             classes = [name for name, value in vars(module).items() if isinstance(value, type)]
@@ -59,8 +57,8 @@ class MethodCode:
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    def __init__(self, sources: dict[str, tuple[str, str]]) -> None:
-        self._sources = sources
+    def __init__(self, sources: dict[str, tuple[str, str]], stamp: str) -> None:
+        self._sources, self._stamp = sources, stamp
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self._sources:
@@ -71,6 +69,7 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         path, text = self._sources[module.__name__]
+        vars(module)["__carried__"] = self._stamp
         exec(compile(text, path, "exec", dont_inherit=True), vars(module))
 
 
@@ -84,27 +83,34 @@ def find(use: str, base: Path) -> MethodCode:
         return MethodCode(entry.module, entry.class_name)
     if where.partition(".")[0] == "xmsearch" and not where.endswith(".py"):
         return MethodCode(getattr(importlib.import_module(where), class_name).__module__, class_name)
+    _gather(where, class_name, base).load()  # the code may add to sys.path, and import more of its own from there
+    return _gather(where, class_name, base)
+
+
+def _gather(where: str, class_name: str, base: Path) -> MethodCode:
     sources: dict[str, tuple[str, str]] = {}
-    if where.endswith(".py"):
-        file = (base / Path(where).expanduser()).resolve()
-        if not file.is_file():
-            raise InputError(f"{file} does not exist")
-        module = _FILE_PREFIX + file.stem.replace(".", "_")
-        _collect(module, file, [str(file.parent)], sources)
-    else:
-        module = where
-        _follow(module, [str(base)], sources)
+    if not where.endswith(".py"):
+        _follow(where, [str(base)], sources)
+        return MethodCode(where, class_name, sources)
+    file = (base / Path(where).expanduser()).resolve()
+    if not file.is_file():
+        raise InputError(f"{file} does not exist")
+    module = _FILE_PREFIX + file.stem.replace(".", "_")
+    _collect(module, file, [str(file.parent)], sources)
     return MethodCode(module, class_name, sources)
 
 
 def fingerprint(code: MethodCode, runner: str) -> str:
     """A hash of the class's code, of module ``runner``'s, and of all that they import from their own packages.
 
-    Comments and layout are left out, so tidying a file refits nothing.
+    Comments, docstrings and layout are left out, so tidying a file refits nothing.
     """
     texts = {name: text for name, (_, text) in code.sources.items()}
     packages = {"xmsearch", code.module.partition(".")[0]}
-    wanted, seen = [code.module, runner, *texts], {"xmsearch", "xmsearch.methods"}
+    wanted, seen = (
+        [*(parent.__module__ for parent in code.load().__mro__), runner, *texts],
+        {"xmsearch", "xmsearch.methods"},
+    )
     while wanted:
         name = wanted.pop()
         if name in seen or not (name in texts or name.partition(".")[0] in packages):
@@ -165,6 +171,9 @@ def _locate(name: str, folders: Sequence[str]) -> Path | None:
 @cache
 def _parse(text: str) -> tuple[list[ast.Import | ast.ImportFrom], str]:
     tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
     return [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)], digest(ast.unparse(tree))
 
 

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from xmsearch.execution.session import connected
 from xmsearch.study.fits import Fits, Tally
 from xmsearch.study.ledger import LedgerWriter
 from xmsearch.study.plan import Plan
 from xmsearch.study.protocol import Protocol
-from xmsearch.study.record import Progress
+from xmsearch.study.record import Manifest, Progress
 
 _REPORT_EVERY = 0.25
 
@@ -20,7 +21,7 @@ class Driver:
         forget = ["error", "timeout", "crash"] if retry_failed else []
         if plan.spec.time_limit > (ledger.note("time_limit") or 0):
             forget.append("timeout")
-        ledger.begin(plan.manifest, forget=forget)
+        ledger.begin(_with_earlier_versions(plan.manifest, ledger), forget=forget)
         ledger.set_note("time_limit", plan.spec.time_limit)
         self.fits = Fits(plan.cells, ledger)
         for cell in plan.cells:
@@ -90,3 +91,13 @@ class Driver:
             return None
         paces = [(total, total if total.fitted else study) for total in by_method.values()]
         return sum(total.planned * pace.seconds / pace.fitted for total, pace in paces) / cores
+
+
+def _with_earlier_versions(manifest: Manifest, ledger: LedgerWriter) -> Manifest:
+    """An upgrade refits nothing, so the provenance lists every version that has written to the ledger, newest first."""
+    earlier = (ledger.note("manifest") or {}).get("versions", {})
+    versions = {
+        name: " / ".join(dict.fromkeys([version, *earlier.get(name, version).split(" / ")]))
+        for name, version in manifest.versions.items()
+    }
+    return replace(manifest, versions=versions)

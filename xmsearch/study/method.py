@@ -1,20 +1,24 @@
 """One entry of a study's ``methods:``, checked and resolved: its class, fixed parameters, space and sweeps."""
 
+import inspect
 import itertools
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+import numpy as np
+
 from xmsearch.data.dataset import Dataset
 from xmsearch.errors import InputError, unknown
 from xmsearch.execution.fit import run_fit
 from xmsearch.methods import BUILT_IN, code
-from xmsearch.methods.base import Matcher, full_space
+from xmsearch.methods.base import full_space, overrides
 from xmsearch.preprocessing import OPTIONS, Preprocessor
 from xmsearch.scoring import needs_embedding
-from xmsearch.space import MAX_POINTS, Choice, DataProfile, Space
+from xmsearch.space import MAX_POINTS, Choice, DataProfile, Range, Space
 from xmsearch.study.file import StudyFile
 
 _PREPROCESSING = {
@@ -65,9 +69,11 @@ class Method:
         self.defaults.pop("random_state", None)
 
     def _check_outputs(self, metrics: list[str]) -> None:
-        written = {name for name in ("fit", "embed", "embed_for", "similarity") if _overrides(self.cls, name)}
+        written = {name for name in ("fit", "embed", "embed_for", "similarity") if overrides(self.cls, name)}
         if "fit" not in written or written == {"fit"}:
             raise InputError(f"{self.cls.__name__} must have `fit`, and `embed` or `similarity`")
+        if "query" not in inspect.signature(self.cls.similarity).parameters:
+            raise InputError(f"{self.cls.__name__} must have the signature similarity(self, X, Y, query='x')")
         for metric in filter(needs_embedding, metrics):
             if not written & {"embed", "embed_for"}:
                 raise InputError(f"{metric} needs a shared space, but {self.cls.__name__} has no `embed`")
@@ -140,12 +146,28 @@ class Method:
         if self.spec.search is None:
             own = full_space(self.cls, self._cautious(data))
             taken = self.fixed.keys() | self._stated.keys()
-            space |= {name: own[name] for name in own if not taken & {name, _shared_name(name)}}
+            space |= {name: self._checked(name, own[name]) for name in own if not taken & {name, _shared_name(name)}}
         parents = {name: sorted(space[name].when.keys() & space.keys()) for name in sorted(space)}
         try:
             return {name: space[name] for name in TopologicalSorter(parents).static_order()}
         except CycleError as error:
             raise InputError(f"the `when` conditions go round in a circle: {' → '.join(error.args[1])}") from None
+
+    def _checked(self, name: str, dimension: Range | Choice) -> Range | Choice:
+        """One dimension of the method's own space, in plain Python values."""
+        if name not in self.defaults and name not in _PREPROCESSING:
+            raise InputError(f"in search_space: {unknown('parameter', name, self.defaults)}")
+        if not isinstance(dimension, Range | Choice):
+            raise InputError(f"in search_space: {name!r} must be an xmsearch.Range or Choice, not {dimension!r}")
+        if isinstance(dimension, Range):
+            low, high = np.asarray(dimension.low).item(), np.asarray(dimension.high).item()
+            return replace(dimension, low=float(low) if isinstance(self.defaults.get(name), float) else low, high=high)
+        choices = [choice.item() if isinstance(choice, np.generic) else choice for choice in dimension.choices]
+        try:
+            json.dumps(choices)
+        except TypeError as error:
+            raise InputError(f"in search_space: the choices of {name!r} must be plain values: {error}") from None
+        return replace(dimension, choices=choices)
 
     def _cautious(self, data: DataProfile) -> DataProfile:
         """Searched preprocessing may make features negative."""
@@ -184,6 +206,7 @@ class Method:
     def as_published(self, spaces: list[Space]) -> bool:
         setting = self.defaults | self.fixed
         varied = {name for space in spaces for name in space}
+        varied |= {_shared_name(name) for name in varied | self.spec.params.keys() if _shared_name(name) != name}
         return all(name not in varied and setting[name] == value for name, value in self.cls.as_published.items())
 
 
@@ -194,7 +217,3 @@ def _shared_name(name: str) -> str:
 
 def _same(value: Any, default: Any) -> bool:
     return type(value) is type(default) and value == default
-
-
-def _overrides(cls: type[Matcher], name: str) -> bool:
-    return getattr(cls, name) is not getattr(Matcher, name)

@@ -65,7 +65,14 @@ class Search:
         if params is None:
             params = self._sampler.propose(number, self._told)
             self._fits.ledger.add_proposal(key, params)
-        return params
+        return {
+            name: self._original(name, value) if isinstance(value, list) else value for name, value in params.items()
+        }
+
+    def _original(self, name: str, stored: list[Any]) -> Any:
+        """The choice or default that the ledger's JSON turned into this list, since it may have been a tuple."""
+        known = [*self._cell.spaces[self._split][name].values(), self._cell.method.defaults.get(name)]
+        return next((value for value in known if digest(value) == digest(stored)), stored)
 
     def _thresholds(self) -> list[float]:
         """The median rule: after each fold, a trial goes on unless it is behind half of the complete ones."""
