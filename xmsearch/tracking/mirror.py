@@ -17,6 +17,7 @@ from xmsearch.study.models import model_fits
 from xmsearch.study.record import Run, Trial
 from xmsearch.tracking import pyfunc
 from xmsearch.tracking.entries import Describer, provenance
+from xmsearch.tracking.location import sqlite_uri
 from xmsearch.tracking.store import VERSION, Entry, Store
 from xmsearch.tracking.views import saved_views
 
@@ -26,7 +27,9 @@ _REPORTS = ("*.csv", "report.*", "figures")
 class Mirror:
     def __init__(self, ledger: Ledger, uri: str) -> None:
         self._ledger, self._manifest = ledger, ledger.manifest()
-        self.store = Store(uri, self._manifest.name, ledger.folder.parent / "mlartifacts" / ledger.folder.name)
+        out = ledger.folder.parent
+        origin = "local" if uri == sqlite_uri(out / "mlflow.db") else digest(str(Path.home()), str(ledger.folder))[:12]
+        self.store = Store(uri, self._manifest.name, out / "mlartifacts" / ledger.folder.name, origin)
         self._cells = {(cell.dataset, cell.method): Describer(self._manifest, cell) for cell in self._manifest.cells}
         self.store.describe_experiment(saved_views(self._manifest))
         self._n_trials = self._n_runs = 0

@@ -15,7 +15,7 @@ from sqlalchemy import make_url
 
 from xmsearch.tracking.location import is_server, sqlite_uri
 
-KEY, CURRENT, VERSION = "xmsearch.key", "xmsearch.current", "xmsearch.version"
+KEY, ORIGIN, CURRENT, VERSION = "xmsearch.key", "xmsearch.origin", "xmsearch.current", "xmsearch.version"
 
 
 @dataclass
@@ -43,16 +43,22 @@ class Known:
 
 
 class Store:
-    """Runs are found again by a key in their tags, since MLflow chooses their ids."""
+    """Runs are found again by a key in their tags, since MLflow chooses their ids.
 
-    def __init__(self, uri: str, study: str, artifacts: Path) -> None:
+    Only runs of the same ``origin`` are touched, so that people who share a server can give their studies one name.
+    """
+
+    def __init__(self, uri: str, study: str, artifacts: Path, origin: str) -> None:
+        self._origin = origin
         self.client = connect(uri)
         self.experiment = self._open_experiment(study, None if is_server(uri) else artifacts.resolve().as_uri())
         self.known: dict[str, Known] = {}
         self._wanted: set[str] = set()
         token = None
         while True:
-            page = self.client.search_runs([self.experiment], max_results=5000, page_token=token)
+            page = self.client.search_runs(
+                [self.experiment], f"tags.{ORIGIN} = '{origin}'", max_results=5000, page_token=token
+            )
             for run in page:
                 if key := run.data.tags.get(KEY):
                     closed = run.info.status in ("FINISHED", "FAILED")
@@ -82,7 +88,7 @@ class Store:
         self._wanted.add(key)
         if key not in self.known:
             entry = describe()
-            tags = entry.tags | {KEY: key, CURRENT: "true"}
+            tags = entry.tags | {KEY: key, ORIGIN: self._origin, CURRENT: "true"}
             run = self.client.create_run(self.experiment, int(entry.started * 1000), tags, entry.name)
             self.known[key] = Known(run.info.run_id, tags, closed=False)
         self.tag(self.known[key], CURRENT, "true")
