@@ -56,3 +56,17 @@ def test_a_view_is_fitted_once_whatever_it_is_paired_with():
 def test_too_many_classes_are_refused():
     with pytest.raises(InputError, match="1001"):
         Posterior().fit(np.ones((1001, 2)), np.ones((1001, 2)), np.arange(1001))
+
+
+def test_only_the_weaker_view_is_helped_and_guidance_needs_pairs():
+    rng = np.random.default_rng(0)
+    labels = np.arange(150) % 3
+    weak, strong = (np.eye(3, 6)[labels] + noise * rng.normal(size=(150, 6)) for noise in (1.0, 0.3))
+    plain = Posterior().fit(weak, strong, labels)
+    for options in ({"guidance": 0.5}, {"n_trees": 20}):
+        helped = Posterior(**options).fit(weak, strong, labels)
+        assert np.array_equal(helped.embed(strong, "y"), plain.embed(strong, "y"))
+        assert not np.allclose(helped.embed(weak, "x"), plain.embed(weak, "x"))
+        np.testing.assert_allclose(helped.embed(weak, "x").sum(axis=1), 1)
+    unpaired = Posterior(guidance=0.5).fit(weak, strong, labels, labels)
+    assert np.array_equal(unpaired.embed(weak, "x"), plain.embed(weak, "x"))
