@@ -13,14 +13,14 @@ from xmsearch.study.driver import Driver
 from xmsearch.study.file import read_study
 from xmsearch.study.ledger import Ledger, writing
 from xmsearch.study.models import export_models
-from xmsearch.study.plan import make_plan
+from xmsearch.study.plan import Plan, make_plan
 from xmsearch.study.record import Progress
 from xmsearch.tracking.location import redact, tracking_uri
 from xmsearch.tracking.process import Tracker
 
 
 def run(
-    study: str | Path,
+    study: str | Path | Plan,
     *,
     out: str | Path = DEFAULT_OUT,
     workers: int | None = None,
@@ -34,7 +34,7 @@ def run(
     """
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
-    plan = make_plan(read_study(study))
+    plan = study if isinstance(study, Plan) else make_plan(read_study(study))
     folder = Path(out).expanduser() / plan.spec.name
     with (
         _storage_errors(folder),
@@ -63,8 +63,8 @@ def _conclude(ledger: Ledger, tracker: Tracker) -> Results:
     results.warnings += export_models(ledger, results.records[0])
     if problem := tracker.finish():
         results.warnings.append(
-            f"MLflow at {redact(tracking_uri(folder.parent))} is behind ({problem}). The results are safe in the ledger; "
-            f"`xmsearch sync {folder}` or the next run catches it up."
+            f"MLflow at {redact(tracking_uri(folder.parent))} is behind ({problem}). "
+            f"The results are safe in the ledger; `xmsearch sync {folder}` or the next run catches it up."
         )
     return results
 

@@ -1,5 +1,6 @@
 """The commands: parse, call, print. Each imports what it needs when it runs, so that ``--help`` is instant."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -18,6 +19,7 @@ for command in (
     results.report,
     results.ui,
     results.sync,
+    cluster.node,
     cluster.submit,
     cluster.pull,
     methods.methods,
@@ -27,6 +29,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(data.datasets, name="datasets")
+app.add_typer(cluster.on_head, name="on-head")
 
 
 def _show_version(asked: bool) -> None:
@@ -43,9 +46,12 @@ def xmsearch(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing the libraries would set off hundreds of collections
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
         app()
     except (XmsearchError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # and so would unloading them

@@ -13,6 +13,7 @@ import ray
 
 from xmsearch.errors import XmsearchError
 from xmsearch.execution.fit import Fit, Material
+from xmsearch.execution.head import lost, node_resources
 from xmsearch.execution.outcome import Outcome
 from xmsearch.execution.worker import Interrupted, Job, run_batch
 from xmsearch.versions import numerical_versions
@@ -76,7 +77,7 @@ class Pool:
         if now - self._surveyed < 1:
             return
         self._surveyed = now
-        self._nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self._nodes = node_resources()
         self.cores = max(1, int(sum(node.get("CPU", 0) for node in self._nodes)))
         for (cpus, memory), (since, ever) in self._last_held.items():
             if any(node.get("CPU", 0) >= cpus and node.get("memory", 0) >= memory for node in self._nodes):
@@ -101,7 +102,11 @@ class Pool:
             result = task.remote(self._stored[first.material], first.job, fits, first.deaths > 1, numerical_versions())
             future = result.future()
             self._flying[future] = batch, result
-            future.add_done_callback(self._landed.put)
+            future.add_done_callback(self._arrive)
+
+    def _arrive(self, future: Future) -> None:
+        """Called in Ray's thread."""
+        self._landed.put(future)
 
     def _next_batch(self, room: int) -> list[_Request]:
         batch = [heapq.heappop(self._waiting)]
@@ -117,6 +122,8 @@ class Pool:
             outcomes = future.result()
         except XmsearchError as error:
             raise XmsearchError(str(getattr(error, "cause", error))) from None
+        except ray.exceptions.LocalRayletDiedError:
+            raise lost("this machine's Ray node") from None
         except ray.exceptions.RayError as error:
             if isinstance(error, ray.exceptions.RayTaskError) and not isinstance(error, Interrupted):
                 cause = str(error).strip().splitlines()[-1]
