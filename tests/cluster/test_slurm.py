@@ -1,0 +1,71 @@
+"""The SLURM recipe, on a private SLURM of two nodes."""
+
+import os
+import socket
+
+import pytest
+
+from tests.cluster.machines import ADDRESSES, ROOT, network
+from tests.cluster.test_cluster import fits_on, study_on
+from tests.toy import recorded_fits, wait_for
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost={host}({head})
+AuthType=auth/munge
+AuthInfo=socket={folder}/munge.socket
+SlurmUser=root
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+SlurmdParameters=config_overrides
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool-%n
+SlurmctldPidFile={folder}/controller.pid
+SlurmdPidFile={folder}/%n.pid
+NodeName=head NodeAddr={head} CPUs=1 RealMemory=4096
+NodeName=late NodeAddr={late} CPUs=1 RealMemory=4096
+PartitionName=all Nodes=ALL Default=YES State=UP
+"""
+
+
+@pytest.mark.skipif(not os.environ.get("XMSEARCH_TEST_SLURM"), reason="takes a minute: set XMSEARCH_TEST_SLURM=1")
+def test_a_study_that_runs_out_of_time_resumes():
+    with network("slurmctld", "slurmd", "sbatch", "munged") as site:
+        folder, head, late = site.folder, site.head, site.late
+        (folder / "slurm.conf").write_text(CONFIG.format(folder=folder, host=socket.gethostname(), **ADDRESSES))
+        hosts = {f"localhost {socket.gethostname()}": "127.0.0.1", **ADDRESSES}
+        (folder / "hosts").write_text("".join(f"{ip} {name}\n" for name, ip in hosts.items()))
+        head.start("mungekey", "--create", f"--keyfile={folder}/munge.key").finish()
+        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
+        head.start("munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *files).says("threads")
+        for machine in (head, late):
+            machine.env["SLURM_CONF"] = str(folder / "slurm.conf")
+            machine.start("mount", "--bind", folder / "hosts", "/etc/hosts").finish()
+        head.start("slurmctld", "-D")
+        wait_for(head.listeners)
+        for machine in (head, late):
+            machine.start("slurmd", "-D", "-N", machine.name)
+
+        # SLURM gives every node the same HOME, which `late` sees as an empty folder of its own.
+        late.start("mkdir", head.home, head.folder / "t").finish()
+        (head.home / "hold").touch()
+        study, log, ledger = study_on(head), head.folder / "job.log", head.folder / "xmsearch-runs" / "toy"
+        recipe = ["--cpus-per-task=1", "--mem=4G", f"--output={log}", ROOT / "cluster" / "slurm.sbatch", study]
+        job = head.start("sbatch", "--parsable", *recipe).finish().strip()
+        wait_for(lambda: len(fits_on(head)) > 3 and len(recorded_fits(ledger)) > 3)
+        late.start("test", "-s", head.home / "fits").finish()
+        head.start("scancel", "--batch", "--signal=TERM", job).finish()  # as a minute before the time limit
+        wait_for(
+            lambda: not [line for line in head.processes() + late.processes() if "ray" in line or "xmsearch" in line]
+        )
+        assert "Nodes: 2, CPUs: 2" in log.read_text() and "the same command resumes" in log.read_text()
+
+        before = recorded_fits(ledger)
+        (head.home / "hold").unlink()
+        head.start("sbatch", "--nodes=1", *recipe).finish()
+        wait_for(lambda: "±" in log.read_text())
+        assert before.items() < recorded_fits(ledger).items()
+        wait_for(lambda: not head.start("squeue", "--noheader").finish())
+        assert "ExitCode=0:0" in head.start("scontrol", "show", "job", int(job) + 1).finish()
+        assert not (folder / "refused").exists() and head.unroutable() == late.unroutable() == 0
