@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib
 import psutil
 import pytest
 
@@ -136,7 +137,7 @@ def _build(folder, stack):
         "XMSEARCH_GUARD_LOG": str(folder / "refused"),
         "XMSEARCH_GUARD_ALLOW": ",".join([*ADDRESSES, *ADDRESSES.values(), "0.0.0.0"]),
         "RAY_AUTH_TOKEN_PATH": str(token),
-        "MPLCONFIGDIR": str(folder / "fonts"),
+        "MPLCONFIGDIR": matplotlib.get_cachedir(),
         "OPENBLAS_NUM_THREADS": "1",
     }
     for name in ADDRESSES:

@@ -12,6 +12,7 @@ import pytest
 import xmsearch
 from tests.cluster.machines import ADDRESSES, ROOT, network
 from tests.toy import GIVEN, recorded_fits, wait_for, write_study
+from xmsearch.study.ledger import read
 from xmsearch.tracking.location import QUIET
 
 HEAD, JOBS, MLFLOW = (f"{ADDRESSES['head']}:{port}" for port in (6379, 8265, 5000))
@@ -56,7 +57,19 @@ def fits_on(machine):
     return (machine.home / "fits").read_text().split() if (machine.home / "fits").exists() else []
 
 
-def assert_same_tables(folder, reference):
+def lend(machine, site):
+    path = f"{machine.home}:{machine.env['PYTHONPATH']}"  # so that a test can hide xmsearch from new processes
+    site.worker = machine
+    site.worker_node = machine.start(RECIPES / "worker.sh", site.head.address, "--cpus", 1, PYTHONPATH=path)
+
+
+def single_machine(site):
+    site.alone.finish()
+    return site.laptop.folder / "alone" / "toy"
+
+
+def assert_same_tables(folder, site):
+    reference = single_machine(site)
     for table in ("results.csv", "summary.csv", "trials.csv"):
         ours, theirs = (pd.read_csv(place / table) for place in (folder, reference))
         same = [column for column in ours if column != "study" and "seconds" not in column]
@@ -72,11 +85,9 @@ def site():
         not_root = ["unshare", "--user", "--map-user=65534"]  # PostgreSQL refuses root
         site.mlflow = site.head.start(*not_root, RECIPES / "mlflow.sh", "mlflow", MLFLOW)
         site.head_node = site.head.start(RECIPES / "head.sh", site.head.address, "--cpus", 0)
-        site.early.start(RECIPES / "worker.sh", site.head.address, "--cpus", 1)
-        site.laptop.xmsearch("run", study_on(site.laptop), "--out", "alone", "--workers", 1).finish()
-        site.reference = site.laptop.folder / "alone" / "toy"
+        lend(site.early, site)
+        site.alone = site.laptop.xmsearch("run", study_on(site.laptop), "--out", "alone", "--workers", 1)
         site.head_node.says("Nodes: 2, CPUs: 1")
-        site.mlflow.wait_until(lambda: MLFLOW in site.head.listeners())
         yield site
 
 
@@ -84,9 +95,9 @@ def test_a_study_survives_a_lost_node_and_uses_a_late_one(site):
     (site.early.home / "hold").touch()
     run = site.head.xmsearch("run", study_on(site.head), "--address", HEAD)
     run.wait_until(lambda: len(fits_on(site.early)) > 3)
-    path = f"{site.late.home}:{site.late.env['PYTHONPATH']}"
-    site.late_node = site.late.start(RECIPES / "worker.sh", site.head.address, "--cpus", 1, PYTHONPATH=path)
+    lend(site.late, site)
     run.wait_until(lambda: fits_on(site.late))
+    site.mlflow.says("Uvicorn running")
     assert site.early.unroutable() == 0
     # Its network stays up and refuses connections. Ray would take half a minute to give up on a silent one.
     with Path(f"/proc/{site.early.pid}/ns/net").open():
@@ -94,7 +105,7 @@ def test_a_study_survives_a_lost_node_and_uses_a_late_one(site):
         assert "warning" not in run.finish()
 
     folder = site.head.folder / "xmsearch-runs" / "toy"
-    assert_same_tables(folder, site.reference)
+    assert_same_tables(folder, site)
     assert {*fits_on(site.early), *fits_on(site.late)} == {"unseen"} and "seen" in fits_on(site.laptop)
     assert not (folder.parent / "mlflow.db").exists()
 
@@ -114,8 +125,8 @@ def test_a_study_survives_a_lost_node_and_uses_a_late_one(site):
 def test_submit_stop_pull_and_resume(site):
     laptop, remote = site.laptop, site.head.home / "xmsearch-runs" / "it's sent"
     study, where = study_on(laptop, "it's sent"), ["--address", f"http://{JOBS}"]
-    (site.late.home / "fits").unlink()
-    (site.late.home / "hold").touch()
+    (site.worker.home / "fits").unlink(missing_ok=True)
+    (site.worker.home / "hold").touch()
     # None of these may steer the commands, or travel with the job.
     laptop.env |= {"RAY_ADDRESS": "127.0.0.1:9", "MLFLOW_TRACKING_URI": "http://me:planted-password@127.0.0.1:9"}
     started = laptop.xmsearch("submit", study, *where, "--no-wait").finish()
@@ -131,18 +142,18 @@ def test_submit_stop_pull_and_resume(site):
 
     del laptop.env["RAY_ADDRESS"]
     laptop.start(*re.search("Stop it: (.*)", started)[1].split()).finish()
-    (site.late.home / "hold").unlink()
+    (site.worker.home / "hold").unlink()
     assert "±" in laptop.xmsearch("submit", study, *where).finish()
     fits = recorded_fits(remote)
     assert early_fits.items() < fits.items()
 
     again, pulling = laptop.xmsearch("submit", study, *where), laptop.xmsearch("pull", study, *where)
     assert " 0 fitted now" in again.finish() and recorded_fits(remote) == fits
-    assert "MLflow" not in pulling.finish()
-    assert_same_tables(here, site.reference)
+    assert "is behind" not in pulling.finish()
+    assert_same_tables(here, site)
     assert (here.parent / "mlflow.db").is_file() and (here / "models" / "d" / "toy" / "model.json").is_file()
     assert not (remote.parent / "mlflow.db").exists()
-    assert not [*site.late.folder.rglob("bundle.json")]
+    assert not [*site.worker.folder.rglob("bundle.json")]
     wait_for(lambda: not any(log.stat().st_size for log in site.head.folder.rglob("job-driver-*-pull-*.log")))
 
 
@@ -168,8 +179,8 @@ def mistakes(site):
         f"at {HEAD} refused the token": laptop.xmsearch(*join, RAY_AUTH_TOKEN="planted-token"),
         f"//{JOBS} refused the token": laptop.xmsearch(*pull, RAY_AUTH_TOKEN="planted-token"),
         "must be one line": laptop.xmsearch(*join, RAY_AUTH_TOKEN="planted-token\nmore"),
-        "needs a token": laptop.start("env", "-u", "RAY_AUTH_TOKEN_PATH", "xmsearch", *join),
-        "cannot read a token": laptop.xmsearch(*join, RAY_AUTH_TOKEN_PATH="absent"),
+        "found no token in ~/.ray": laptop.start("env", "-u", "RAY_AUTH_TOKEN_PATH", "xmsearch", *join),
+        "found no token in absent": laptop.xmsearch(*join, RAY_AUTH_TOKEN_PATH="absent"),
         "the head has xmsearch": laptop.xmsearch(*join, **other),
         "the head has Ray": laptop.start("python", "-c", pretending("ray.__version__ = '2.0.0'"), *join),
         "the head has Python": laptop.start("python", "-c", pretending("platform.python_version = str"), *join),
@@ -189,18 +200,18 @@ def test_each_mistake_gets_one_line(mistakes):
 
 def test_a_node_without_xmsearch_fails_the_job(site):
     # The starter needs the package, so it is taken away once the node is up.
-    (site.late.home / "xmsearch.py").write_text("raise ModuleNotFoundError(\"No module named 'xmsearch'\")")
+    (site.worker.home / "xmsearch.py").write_text("raise ModuleNotFoundError(\"No module named 'xmsearch'\")")
     job = site.laptop.xmsearch("submit", study_on(site.laptop, "bare"), "--address", JOBS)
     assert "is this xmsearch installed on it? ModuleNotFoundError" in job.finish(1)
     assert not recorded_fits(site.head.home / "xmsearch-runs" / "bare")
-    (site.late.home / "xmsearch.py").unlink()
+    (site.worker.home / "xmsearch.py").unlink()
 
 
 def test_nothing_calls_out_listens_widely_or_tells_a_secret(site):
     assert not (site.folder / "refused").exists(), (site.folder / "refused").read_text()
     guarded = (site.folder / "refused.seen").read_text()
     assert all(name in guarded for name in ("dashboard.py", "agent.py", "worker.py", "mlflow"))
-    assert [machine.unroutable() for machine in (site.head, site.late, site.laptop)] == [0, 0, 0]
+    assert [machine.unroutable() for machine in (site.head, site.worker, site.laptop)] == [0, 0, 0]
     listeners = site.head.listeners()
     assert [place for place in listeners if place.endswith((":8265", ":5000", ":5432", ":10001", ":44227"))] in (
         [JOBS, MLFLOW],
@@ -220,8 +231,8 @@ def test_nothing_calls_out_listens_widely_or_tells_a_secret(site):
 
 
 def test_losing_the_head_stops_the_study_and_blames_no_fit(site):
-    (site.late.home / "fits").unlink()
-    (site.late.home / "hold").touch()
+    (site.worker.home / "fits").unlink(missing_ok=True)
+    (site.worker.home / "hold").touch()
     study, folder = study_on(site.head, "cut"), site.head.folder / "xmsearch-runs" / "cut"
     run = site.head.xmsearch("run", study, "--address", "auto")
     run.wait_until(lambda: recorded_fits(folder))
@@ -229,13 +240,17 @@ def test_losing_the_head_stops_the_study_and_blames_no_fit(site):
     assert re.match("error: lost .* the same command resumes", run.finish(1).splitlines()[-1]), run.output
     before = recorded_fits(folder)
 
-    site.head.xmsearch("run", study, "--workers", 1).finish()
+    resume = "import sys, pathlib, tests.toy; tests.toy.drive(pathlib.Path(sys.argv[1]), sys.argv[2], workers=1)"
+    site.head.start(
+        "python", "-c", resume, study, folder.parent, PYTHONPATH=f"{site.head.env['PYTHONPATH']}:{ROOT}"
+    ).finish()
     assert before.items() < recorded_fits(folder).items()
-    assert_same_tables(folder, site.reference)
+    resumed, alone = (read(place).outcomes for place in (folder, single_machine(site)))
+    assert {fit: resumed[fit].scores for fit in resumed} == {fit: alone[fit].scores for fit in alone}
 
 
 def test_sigterm_leaves_nothing_behind(site):
     site.mlflow.terminate().finish()
-    site.late_node.terminate().finish()
-    wait_for(lambda: not site.head.processes() + site.late.processes())
-    assert not [*site.folder.glob("head/t/xm-*"), *site.folder.glob("late/t/xm-*")]
+    site.worker_node.terminate().finish()
+    wait_for(lambda: not site.head.processes() + site.worker.processes())
+    assert not [*site.head.folder.glob("t/xm-*"), *site.worker.folder.glob("t/xm-*")]

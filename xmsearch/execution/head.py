@@ -53,9 +53,9 @@ def require_token() -> None:
     try:
         token = loader.has_token() and loader.get_raw_token()
     except (AuthenticationError, UnicodeDecodeError):
-        raise InputError(f"cannot read a token from {_token_source()}") from None
+        token = ""
     if not token:
-        raise InputError("a cluster needs a token: set RAY_AUTH_TOKEN_PATH to the file that holds it")
+        raise InputError(f"found no token in {_token_source()}; set RAY_AUTH_TOKEN_PATH to the cluster's token file")
     if not (token.isascii() and token.isprintable()):  # an HTTP client would quote it in its refusal
         raise InputError(f"the token in {_token_source()} must be one line of ASCII text")
 

@@ -96,7 +96,7 @@ def _own(address: str) -> tuple[str, int]:
         ip = socket.gethostbyname(host)
         socket.create_server((ip, port)).close()
     except OSError as error:
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise InputError(f"cannot listen at {address} ({reason}); give a free port on this machine's address") from None
     # Ray hands the address to the other nodes, and takes any but 127.0.0.1 for a reason to listen everywhere.
     parsed = ipaddress.ip_address(ip)
