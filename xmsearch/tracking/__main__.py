@@ -5,6 +5,7 @@ Standard input carries that word. What kept MLflow from catching up, if anything
 
 import gc
 import os
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -63,6 +64,7 @@ class Follower:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # schedulers signal every process; the driver passes the word on
     gc.freeze()  # MLflow makes many short-lived objects, and each collection would walk all that it has imported
     gc.set_threshold(50_000)
     with FileLock(Path(sys.argv[1]) / ".tracker.lock"):  # a killed driver's follower may still be closing its runs
