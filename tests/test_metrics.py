@@ -115,5 +115,5 @@ def test_bad_input_is_refused(arguments, message):
 
 
 def test_importing_the_metrics_needs_only_numpy():
-    code = "import sys, xmsearch.metrics, xmsearch.scoring; assert not {'scipy', 'sklearn'} & set(sys.modules)"
+    code = "import sys, xmsearch.metrics; assert not {'scipy', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

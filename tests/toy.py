@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -129,6 +130,8 @@ def launch(*arguments, cwd, env=None, **options):
     environment = (os.environ if env is None else env) | {"XMSEARCH_TEST_MARK": str(cwd)}
     command = [sys.executable, "-P", "-m", "xmsearch", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell's background job ignores Ctrl-C, and hands that on unless it has a handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, cwd=cwd, env=environment, start_new_session=True, **pipes, **options)
 
 

@@ -111,9 +111,9 @@ def test_the_ui_compares_two_trials_and_shows_their_traces(studied, browser):
         page.get_by_role("button", name="Compare", exact=True).click()
         page.get_by_text("Comparing 2 Runs").first.wait_for()
         page.get_by_role("link", name="trace/objective", exact=True).click()
-        page.wait_for_function("document.querySelectorAll('.scatterlayer .trace').length == 2")
-        plotted = page.evaluate("document.querySelector('.js-plotly-plot').data.map(line => line.y)")
-        assert [line[:2] for line in plotted] == [[3, 2], [3, 2]] and plotted[0] != plotted[1]
+        page.wait_for_function("document.querySelectorAll('.scatterlayer .trace').length == 4")  # each is also smoothed
+        plotted = set(map(tuple, page.evaluate("document.querySelector('.js-plotly-plot').data.map(line => line.y)")))
+        assert [line[:2] for line in plotted] == [(3, 2), (3, 2)]
         family = psutil.Process(server.pid).children(recursive=True)
         assert not any("huey" in " ".join(child.cmdline()) for child in family)
         assert hosts == {"127.0.0.1"}
