@@ -4,6 +4,7 @@ The simulation keeps the real driver, Optuna, ledger and Ray tasks. Only the fit
 and its result is held back until a simulated core would have spent 0.2 s on each fit.
 """
 
+import gc
 import heapq
 import os
 import queue
@@ -31,6 +32,7 @@ CORES, FIT_SECONDS, MANY_TRIALS = 256, 0.2, 5000
 
 
 def run() -> str:
+    gc.set_threshold(100_000)  # as the command does
     with connected(None, None, 0):
         return f"{_growth()}\n\n{_capacity()}"
 
@@ -74,10 +76,10 @@ def _capacity() -> str:
         with (
             patch.object(pool, "Pool", _SimulatedPool),
             patch.object(pool, "run_batch", _instant_batch()),
-            _driven(repeats, trials=30, folds=folds, sampler=sampler) as (_, ends, cpu),
+            _driven(repeats, trials=40, folds=folds, sampler=sampler, window=8) as (_, ends, cpu),
         ):
             middle = ends[len(ends) // 10 : -len(ends) // 10]
-        costs[sampler, folds] = cpu / (repeats * 30)
+        costs[sampler, folds] = cpu / (repeats * 40)
         rate = len(middle) / (middle[-1] - middle[0])
         rows.append([sampler, folds, f"{1000 * cpu / len(ends):.2f}", f"{rate:.0f}", f"{rate * FIT_SECONDS:.0f}"])
     a_fit = (costs["random", 10] - costs["random", 3]) / 7
@@ -87,7 +89,7 @@ def _capacity() -> str:
 
 
 def _instant_batch() -> Any:
-    def run_batch(material: Any, job: Any, fits: list[Any], *_: Any) -> list[Outcome]:
+    def run_batch(job: Any, fits: list[Any], *_: Any) -> list[Outcome]:
         traces = {name: [0.1 * step for step in range(STEPS)] for name in TRACES}
         scores = [dict.fromkeys(("x", "y", "average"), {"map": fit.params.get("a", 0.5)}) for fit in fits]  # noqa: RUF024
         return [Outcome(each, traces, {"fit": FIT_SECONDS}) for each in scores]

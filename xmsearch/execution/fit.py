@@ -23,18 +23,17 @@ from xmsearch.preprocessing import Preprocessor
 from xmsearch.scoring import Scores, evaluate
 
 
-@dataclass(frozen=True, eq=False)
-class Material:
-    """A data set with all its splits and folds. It crosses to a node once."""
+class Material(NamedTuple):
+    """The data of one fit. Each part crosses to a node once, however many fits use it."""
 
     dataset: Dataset
-    splits: dict[str, Split]
-    """By a hash of the rows' content."""
+    split: Split
 
 
 class Fit(NamedTuple):
     key: str
     split: str
+    """A hash of its rows' content."""
     params: dict[str, Any]
     preprocess: dict[str, dict[str, Any]]
     seed: int
@@ -75,7 +74,7 @@ def run_fit(material: Material, code: MethodCode, fit: Fit, memo: Memo) -> Outco
 
 
 def _fit_and_score(material: Material, code: MethodCode, method: type[Matcher], fit: Fit, memo: Memo) -> Outcome:
-    dataset, split = material.dataset, material.splits[fit.split]
+    dataset, split = material
     rows = training_rows(split, method)
     clock = [time.perf_counter()]
     with memo.active():

@@ -2,11 +2,13 @@
 
 import heapq
 import itertools
+import math
 import queue
 import time
 from collections import defaultdict
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import ray
@@ -19,6 +21,7 @@ from xmsearch.execution.worker import Interrupted, Job, run_batch
 from xmsearch.versions import numerical_versions
 
 _BATCH_SECONDS = 0.25  # long enough to hide a task's overhead, short enough to lose little in a crash
+_TASKS_A_SECOND = 150  # each costs the driver about a millisecond, so on many cores batches are longer
 _LARGEST_BATCH = 64
 _ATTEMPTS = 6
 _WAIT_FOR_NODE = 8.0, 300.0  # seconds without a node that can hold a fit: at the start, and once there has been one
@@ -41,9 +44,11 @@ class Pool:
         self._order = itertools.count()
         self._flying: dict[Future, tuple[list[_Request], Any]] = {}
         self._landed: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        self._stored: dict[Material, Any] = {}
+        self._stored = cache(ray.put)
         self._tasks: dict[tuple[int, int], Any] = {}
-        self._recent_seconds: dict[Job, float] = defaultdict(lambda: _BATCH_SECONDS)
+        self._recent_seconds: dict[Job, float] = defaultdict(lambda: math.inf)
+        """For one fit. Until that is known, and after a failure, fits travel alone."""
+        self._unfinished = 0
         self._nodes: list[dict[str, float]] = []
         self._surveyed = 0.0
         self._last_held: dict[tuple[int, int], tuple[float, bool]] = {}
@@ -59,6 +64,7 @@ class Pool:
     def submit(self, material: Material, job: Job, fit: Fit, priority: int) -> None:
         """Lower priorities go first, which keeps workers on the folds that they have already prepared."""
         self.expect(job)
+        self._unfinished += 1
         heapq.heappush(self._waiting, _Request((priority, next(self._order)), material, job, fit))
 
     def collect(self, timeout: float) -> list[tuple[Fit, Outcome]]:
@@ -70,7 +76,9 @@ class Pool:
         except queue.Empty:
             return []
         futures += [self._landed.get() for _ in range(self._landed.qsize())]
-        return [ended for future in futures for ended in self._land(future)]
+        ended = [each for future in futures for each in self._land(future)]
+        self._unfinished -= len(ended)
+        return ended
 
     def _survey(self) -> None:
         now = time.monotonic()
@@ -95,11 +103,10 @@ class Pool:
         while self._waiting and len(self._flying) < room:
             batch = self._next_batch(room)
             first = batch[0]
-            if first.material not in self._stored:
-                self._stored[first.material] = ray.put(first.material)
+            data = map(self._stored, [first.material.dataset, *(request.material.split for request in batch)])
             task = self._tasks[first.job.cpus, first.job.memory]
             fits = [request.fit for request in batch]
-            result = task.remote(self._stored[first.material], first.job, fits, first.deaths > 1, numerical_versions())
+            result = task.remote(first.job, fits, first.deaths > 1, numerical_versions(), *data)
             future = result.future()
             self._flying[future] = batch, result
             future.add_done_callback(self._arrive)
@@ -111,7 +118,8 @@ class Pool:
     def _next_batch(self, room: int) -> list[_Request]:
         batch = [heapq.heappop(self._waiting)]
         job = batch[0].job
-        size = min(_BATCH_SECONDS / self._recent_seconds[job], len(self._waiting) / room, _LARGEST_BATCH)
+        seconds = max(_BATCH_SECONDS, self.cores / _TASKS_A_SECOND)
+        size = min(seconds / self._recent_seconds[job], self._unfinished / room, _LARGEST_BATCH, len(self._waiting) + 1)
         while len(batch) + 1 <= size and self._waiting[0].job is job and not batch[0].deaths + self._waiting[0].deaths:
             batch.append(heapq.heappop(self._waiting))
         return batch
@@ -132,7 +140,8 @@ class Pool:
         job = batch[0].job
         mean = sum(outcome.total_seconds for outcome in outcomes) / len(outcomes)
         failed = any(outcome.failure for outcome in outcomes)
-        self._recent_seconds[job] = _BATCH_SECONDS if failed else (self._recent_seconds[job] + mean) / 2 + 1e-6
+        before = min(self._recent_seconds[job], max(mean, _BATCH_SECONDS))
+        self._recent_seconds[job] = math.inf if failed else (before + mean) / 2 + 1e-6
         return [(request.fit, outcome) for request, outcome in zip(batch, outcomes, strict=True)]
 
     def _retry(self, batch: list[_Request]) -> list[tuple[Fit, Outcome]]:

@@ -17,6 +17,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from xmsearch.data.dataset import Dataset, Split
 from xmsearch.errors import XmsearchError
 from xmsearch.execution.fit import Fit, Material, run_fit
 from xmsearch.execution.outcome import Outcome
@@ -46,14 +47,18 @@ class _TimeUp(BaseException):
     """Not an ``Exception``, which a method might swallow."""
 
 
-def run_batch(material: Material, job: Job, fits: list[Fit], isolate: bool, versions: dict[str, str]) -> list[Outcome]:
+def run_batch(
+    job: Job, fits: list[Fit], isolate: bool, versions: dict[str, str], dataset: Dataset, *splits: Split
+) -> list[Outcome]:
+    """There is a split for each fit. Ray fetches only those stored objects that are arguments of their own."""
     here = numerical_versions()
     if here != versions:
         differences = [
             f"{name} {here[name]}, not {wanted}" for name, wanted in versions.items() if here[name] != wanted
         ]
         raise XmsearchError(f"a node has {'; '.join(differences)}. Install the same versions on every node")
-    return [_isolated(material, job, fit) if isolate else _guarded(material, job, fit) for fit in fits]
+    run = _isolated if isolate else _guarded
+    return [run(Material(dataset, split), job, fit) for fit, split in zip(fits, splits, strict=True)]
 
 
 @cache

@@ -51,7 +51,7 @@ class Driver:
         try:
             while not fits.agenda.finished:
                 for cell, split, fit in fits.unsent:
-                    pool.submit(cell.partition.material, cell.job, fit, priorities[cell, split])
+                    pool.submit(cell.partition.materials[fit.split], cell.job, fit, priorities[cell, split])
                 fits.unsent.clear()
                 for fit, outcome in pool.collect(_REPORT_EVERY):
                     fits.deliver(fit, outcome)

@@ -110,8 +110,6 @@ def _pilot(
 ) -> dict[tuple[str, str], float]:
     """Seconds a fit, on one worker, so that work is shared between fits as in a search."""
     paces = {}
-    for cell in (cell for cells in groups.values() for cell in cells):
-        cell.partition.folds(next(iter(cell.spaces)))  # they must exist before the data is sent
     with connected(None, 1, plan.data_bytes):
         from xmsearch.execution.pool import Pool
 
@@ -121,7 +119,7 @@ def _pilot(
             for number in range(_PILOT_FITS):
                 cell = cells[max(number - 1, 0) * len(cells) // _PILOT_FITS]
                 fit = _pilot_fit(cell, number)
-                pool.submit(cell.partition.material, cell.job, fit, 0)
+                pool.submit(cell.partition.materials[fit.split], cell.job, fit, 0)
                 while not (ended := pool.collect(1)):
                     pass
                 outcomes.append(ended[0][1])

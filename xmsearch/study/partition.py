@@ -1,6 +1,5 @@
 """A data set cut into a study's splits and folds, each known by a hash of the rows in it."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ class Partition:
         repeats = splits(dataset, study.datasets[source], study.seed, study.repeats)
         self.repeats = [[split.name for split in repeat] for repeat in repeats]
         self.splits = {split.name: split for repeat in repeats for split in repeat}
-        self.material = Material(replace(dataset, fixed_split=None), {})
+        self.materials: dict[str, Material] = {}
         self._row_hashes = [_row_hashes(view) for view in (dataset.x, dataset.y)]
         self.keys = {name: self._register(split) for name, split in self.splits.items()}
         self._folds: dict[str, list[str]] = {}
@@ -57,7 +56,7 @@ class Partition:
 
     def _register(self, split: Split) -> str:
         key = digest([self._content(rows) for rows in (split.train, split.test, split.gallery)], self.dataset.queries)
-        self.material.splits[key] = split
+        self.materials[key] = Material(self.dataset, split)
         return key
 
     def info(self) -> DatasetInfo:
