@@ -103,6 +103,11 @@ class Store:
             self.fill(self.open(key, lambda: entry), entry)
 
     def fill(self, run: Known, entry: Entry) -> None:
+        # Artifacts first: to find their place, MLflow reads the whole run back.
+        for name, text in entry.texts.items():
+            self.client.log_text(run.run_id, text, name)
+        for folder, path in entry.files.items():
+            self.client.log_artifacts(run.run_id, str(path), folder or None)
         # The timestamps come from the ledger: MLflow drops a point that it already has with the same one.
         time = int(entry.ended * 1000)
         points = [Metric(name, value, time, 0) for name, value in entry.metrics.items()]
@@ -112,10 +117,6 @@ class Store:
             for step, value in enumerate(steps, 1)
         ]
         self.client.log_batch(run.run_id, points, [Param(name, str(value)) for name, value in entry.params.items()])
-        for name, text in entry.texts.items():
-            self.client.log_text(run.run_id, text, name)
-        for folder, path in entry.files.items():
-            self.client.log_artifacts(run.run_id, str(path), folder or None)
         self.close(run, entry.status, time)
 
     def close(self, run: Known, status: str, time: int | None = None) -> None:
