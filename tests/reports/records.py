@@ -24,6 +24,7 @@ def dataset(name="wiki", *, repeats=3, fixed=True, views=("image", "text"), side
         "test_digest": "t" * 32,
         "fixed_test": fixed,
         "n_train": 200,
+        "n_used": 300,
         "n_test": 100,
         "n_classes": 10,
         "notes": [],

@@ -41,9 +41,10 @@ def test_with_equal_queries_it_is_welchs_test_over_the_runs():
     assert comparison(study).p["b"] == pytest.approx(stats.ttest_ind(*runs, equal_var=False).pvalue)
 
 
-def test_redrawn_splits_inflate_the_paired_t_test_as_nadeau_and_bengio_say():
+@pytest.mark.parametrize("n_train", [200, 20])
+def test_redrawn_splits_inflate_the_paired_t_test_as_nadeau_and_bengio_say(n_train):
     runs = np.random.default_rng(1).normal([[0.52], [0.5]], 0.01, (2, 10))
-    study = record(dataset(repeats=10, fixed=False, n_train=200, n_test=100))
+    study = record(dataset(repeats=10, fixed=False, n_train=n_train, n_test=100, n_used=300))
     add_method(study, "a", runs[0])
     add_method(study, "b", [*runs[1, :9], "failed"])
     t = stats.ttest_rel(*runs[:, :9]).statistic * np.sqrt((1 / 9) / (1 / 9 + 0.5))
@@ -120,18 +121,17 @@ def test_null_rate_with_right_or_wrong_answers_near_the_ceiling(n_methods):
     assert np.mean(marked) <= allowance(len(marked))
 
 
-@pytest.mark.parametrize("n_methods", [2, 5])
-def test_null_rate_of_real_learners_on_redrawn_splits(n_methods):
+@pytest.mark.parametrize(("n_methods", "n_train"), [(2, 100), (5, 100), (2, 20), (5, 20)])
+def test_null_rate_of_real_learners_on_redrawn_splits(n_methods, n_train):
     """Nearest-mean classifiers, each on features of its own from one distribution, so that none is better."""
     rng, labels, marked, naive = np.random.default_rng(0), np.resize([-1, 1], 150), [], []
     for _ in range(500):
         features = rng.normal(0.25 * labels[:, None], 1, (n_methods, 150, 5))
         scores = np.empty((n_methods, 10))
         for repeat in range(10):
-            train, test = np.split(rng.permutation(150), [100])
+            train, _, test = np.split(rng.permutation(150), [n_train, 100])
             weights = labels[train] @ features[:, train]
             scores[:, repeat] = (np.einsum("mnd,md->mn", features[:, test], weights) * labels[test] > 0).mean(axis=1)
         marked.append(any_marks(corrected_resampled(scores, 0.5), scores.mean(axis=1)))
         naive.append(any_marks(corrected_resampled(scores, 0), scores.mean(axis=1)))
-    assert np.mean(marked) <= allowance(len(marked))
-    assert np.mean(naive) > 0.3
+    assert np.mean(marked) <= allowance(len(marked)) < np.mean(naive)

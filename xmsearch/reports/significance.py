@@ -69,17 +69,18 @@ def paired_over_queries(means: np.ndarray, shares: np.ndarray, seeds: np.ndarray
     return _two_sided(np.subtract.outer(means, means), variance, freedom, n_queries)
 
 
-def corrected_resampled(scores: np.ndarray, test_to_train: float) -> np.ndarray:
+def corrected_resampled(scores: np.ndarray, test_to_rest: float) -> np.ndarray:
     """Methods × methods p-values from methods × splits scores, by Nadeau and Bengio's corrected t-test.
 
-    Training sets overlap, so the variance of the mean difference is (1/J + n_test/n_train) s², not s²/J.
+    The splits overlap, so the variance of the mean difference is (1/J + n_test/n_rest) s², not s²/J. The rest is the
+    training set, or all that it is sampled from: a small sample makes splits less alike, not more.
     Each pair of methods uses the splits where neither is NaN.
     """
     differences = scores[:, None] - scores
     n = np.count_nonzero(~np.isnan(differences), axis=2)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = np.nansum(differences, axis=2) / n
-        variance = np.nansum((differences - mean[..., None]) ** 2, axis=2) / (n - 1) * (1 / n + test_to_train)
+        variance = np.nansum((differences - mean[..., None]) ** 2, axis=2) / (n - 1) * (1 / n + test_to_rest)
     return _two_sided(mean, np.where(n > 1, variance, np.nan), n - 1, n)
 
 
@@ -131,7 +132,8 @@ def _on_redrawn_splits(methods: Sequence[Series], score: Score) -> np.ndarray:
     by_split = [_split_scores(series, score) for series in methods]
     splits = sorted(set().union(*by_split))
     scores = np.array([[values.get(split, np.nan) for split in splits] for values in by_split])
-    return corrected_resampled(scores, max(info.n_test / info.n_train for each in methods for info in each.infos))
+    ratios = (info.n_test / (info.n_used - info.n_test) for each in methods for info in each.infos)
+    return corrected_resampled(scores, max(ratios))
 
 
 def _split_scores(series: Series, score: Score) -> dict[tuple[int, int], float]:

@@ -74,6 +74,7 @@ class Partition:
             fixed_test=all(repeat == tests[0] for repeat in tests),
             n_train=len(first.train.x),
             n_test=len(first.test.x),
+            n_used=len(np.unique(np.concatenate([rows.x for s in self.splits.values() for rows in (s.train, s.test)]))),
             n_classes=data.x.labels.shape[1] if data.multilabel else len(np.unique(data.x.labels)),
             notes=list(data.notes),
         )

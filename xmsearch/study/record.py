@@ -27,6 +27,8 @@ class DatasetInfo:
     """Every repeat has the same test rows."""
     n_train: int
     n_test: int
+    n_used: int
+    """Rows in any split. It is more than the two above where each split trains on a sample."""
     n_classes: int
     notes: list[str]
 
