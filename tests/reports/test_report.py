@@ -170,6 +170,15 @@ def test_the_claims_table():
     ]
 
 
+def test_swept_fits_that_never_rose_are_counted_apart():
+    study = record(dataset(repeats=1))
+    add_cell(study, "gcdl", sweeps={"gamma": [0.1, 1, 10]})
+    add_run(study, "gcdl", 0, 0.5, traces={"objective": [2, 1]})
+    for gamma, trace in ((0.1, [2, 1]), (1, [2, 3]), (10, [2, 1, 4])):
+        add_run(study, "gcdl", 0, 0.5, point=("gamma", gamma), traces={"objective": trace})
+    assert texts(sections(study)["Convergence"].blocks[0])[0][:3] == ["gcdl", "1 of 1", "1 of 3"]
+
+
 def test_a_rise_is_a_rise_below_zero_too_and_nan_is_no_fall():
     assert largest_rise([-2, -1]) == 0.5
     assert largest_rise([2, np.nan, 1]) == np.inf

@@ -40,6 +40,11 @@ def tables(board: Board) -> Iterator[Table]:
         "Monotonic: the fits in which the objective never rose. Hit the limit: the fits that used all max_iter "
         "iterations, and so may not have converged."
     ]
+    swept = {label: _monotonic(_swept_traces(board.series[label])) for label in rows}
+    if set(swept.values()) != {wording.MISSING}:
+        columns.insert(2, Column("in the sweeps", "objective"))
+        for label, share in swept.items():
+            rows[label].insert(1, share)
     body = [[label, *row, *_spread(board, board.series[label])] for label, row in rows.items()]
     yield Table(f"{board.name}: convergence, time and spread of the final fits", columns, body, notes)
 
@@ -48,17 +53,28 @@ def _claims(series: Series) -> list[str]:
     fits = [(run, trace) for run, outcome in series.successes if (trace := outcome.traces.get("objective"))]
     if not fits:
         return []
-    rises = [largest_rise(trace) for _, trace in fits if len(trace) > 1]
     lengths = [len(trace) for _, trace in fits]
     limits = [len(trace) >= run.params["max_iter"] for run, trace in fits if type(run.params.get("max_iter")) is int]
-    largest = max(rises, default=0)
+    largest = max(largest_rise(trace) for _, trace in fits)
     return [
-        f"{sum(rise <= ROUNDING for rise in rises)} of {len(rises)}" if rises else wording.MISSING,
+        _monotonic([trace for _, trace in fits]),
         f"{wording.setting(float(f'{100 * largest:.2g}'))}%" if largest > ROUNDING else wording.MISSING,
         f"{np.median(lengths):g}" + (f" ({min(lengths)} to {max(lengths)})" if len(set(lengths)) > 1 else ""),
         f"{sum(limits)} of {len(limits)}" if limits else wording.MISSING,
         wording.seconds(series.seconds("fit")),
     ]
+
+
+def _monotonic(traces: list[list[float]]) -> str:
+    falls = [largest_rise(trace) <= ROUNDING for trace in traces if len(trace) > 1]
+    return f"{sum(falls)} of {len(falls)}" if falls else wording.MISSING
+
+
+def _swept_traces(series: Series) -> list[list[float]]:
+    """A base setting lies on several sweeps, and counts once."""
+    cells, record = {(cell.dataset, cell.method) for cell in series.cells}, series.record
+    fits = {run.fit for run in record.runs if run.parameter and (run.dataset, run.method) in cells}
+    return [record.outcomes[fit].traces.get("objective", []) for fit in fits]
 
 
 def _cdl_seconds(board: Board, series: Series) -> float:
