@@ -15,7 +15,7 @@ _LINE_EVERY = 10.0
 
 
 def duration(seconds: float) -> str:
-    if seconds < 100:
+    if seconds < 300:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
