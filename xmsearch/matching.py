@@ -17,13 +17,15 @@ def match_files(
     readings, problems = {}, []
     for first in (0, 1) if query_view is None else ("xy".index(model.side(query_view)),):
         try:
-            files = (queries, widths[first]), (gallery, widths[1 - first])
-            readings[model.views[first]] = [read_matrix(file, Path(), width) for file, width in files]
+            readings[model.views[first]] = [
+                read_matrix(file, Path(), widths[side], model.columns[side])
+                for file, side in ((queries, first), (gallery, 1 - first))
+            ]
         except InputError as error:
             problems.append(error)
     if not readings:
         takes = " and ".join(f"{view} ({width} features)" for view, width in zip(model.views, widths, strict=True))
-        raise InputError(f"{problems[0]}; its views are {takes}")
+        raise InputError(f"{problems[0]}\nThe model's views are {takes}.")
     if len(readings) > 1:
         raise InputError(f"the queries could be {' or '.join(map(repr, readings))}; say which with --query-view")
     [(view, [(asked, query_ids), (offered, gallery_ids)])] = readings.items()

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch import __version__, serialise
+from xmsearch.data.readers.table import find_columns
 from xmsearch.errors import InputError, unknown
 from xmsearch.methods.base import Matcher, Side, by_side, check_matrix, overrides
 from xmsearch.methods.code import MethodCode
@@ -28,6 +29,8 @@ class Model:
     views: tuple[str, str]
     n_features: tuple[int, int] | None = None
     """Of each view's raw rows."""
+    columns: tuple[tuple[str, ...], tuple[str, ...]] = (), ()
+    """Each view's feature names, where its file gave them. Tables with headings are read by these."""
     code: MethodCode | None = None
     """Where the matcher is not built in."""
 
@@ -77,6 +80,10 @@ class Model:
 
     def _prepare(self, data: ArrayLike, side: Side) -> np.ndarray:
         name = f"view {by_side(side, *self.views)!r}"
+        if hasattr(data, "columns") and (
+            places := find_columns(name, list(map(str, data.columns)), by_side(side, *self.columns))
+        ):
+            data = data.iloc[:, places]  # type: ignore[union-attr]
         rows = check_matrix(data, name)
         if self.n_features and rows.shape[1] != by_side(side, *self.n_features):
             raise InputError(f"{name} was fitted with {by_side(side, *self.n_features)} features, not {rows.shape[1]}")

@@ -151,3 +151,32 @@ def test_train_and_test_must_fit_together(tmp_path, read, put, xyl):
     for file, message in (("b.csv", "column 'a' where"), ("y.npy", "6 columns in"), ("a.csv", "same samples")):
         with pytest.raises(InputError, match=message):
             read(train=train, test={"views": {"x": file, "y": "y2.npy"}})
+
+
+@pytest.mark.parametrize("heading", ["id", "patient", "MRN"])
+@pytest.mark.parametrize("saved_index", [False, True])
+def test_ids_beside_chosen_columns_are_checked_too(tmp_path, read, xyl, heading, saved_index):
+    ids = 1000 + 3 * np.arange(30)
+    x, y, labels = (pd.DataFrame(values).add_prefix("f").assign(**{heading: ids}) for values in xyl)
+    x.to_csv(tmp_path / "x.csv", index=False)
+    y[::-1].to_csv(tmp_path / "y.csv", index=saved_index)
+    labels[::-1].to_csv(tmp_path / "l.csv", index=saved_index)
+    views = {name: {"file": f"{name}.csv", "columns": ["f*"]} for name in "xy"}
+    for entry in ({"views": views}, {"views": views | {"y": "y.npy"}, "labels": "l.csv:f0"}):
+        with pytest.raises(InputError, match="`id:`"):
+            read(**entry)
+    assert np.allclose(read(views=views, id=heading).y.features, xyl[1])
+
+
+def test_ids_that_agree_are_not_compared_with_one_another(tmp_path, read, xyl):
+    for name, values in zip("xy", xyl, strict=False):
+        frame = pd.DataFrame(values).add_prefix("f").assign(patient=np.arange(30) * 7 % 30)
+        frame[::-1].to_csv(tmp_path / f"{name}.csv")
+    assert np.allclose(read(views=TABLES).y.features, xyl[1][::-1])
+
+
+def test_semicolons_between_labels_do_not_split_a_comma_file(tmp_path, read, xyl):
+    tags = ["a" if row % 7 == 0 else "a;b" if row % 2 else "b;c" for row in range(30)]
+    pd.DataFrame({"patient": [f"p{row}" for row in range(30)], "tags": tags}).to_csv(tmp_path / "l.csv", index=False)
+    with pytest.raises(InputError, match="label_separator"):
+        read(views=VIEWS, labels="l.csv:tags")

@@ -21,6 +21,7 @@ def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Datas
     if protocol and not protocol.given:
         raw = {view: replace(rows, sides=None) for view, rows in raw.items()}
     views, classes = _number(raw)
+    views = {key: replace(view, columns=collection.columns.get(key, ())) for key, view in views.items()}
     _check_protocol(views, classes, spec)
     leave_one_out = bool(protocol and protocol.leave_one_class_out)
     if leave_one_out and any(view.groups is not None for view in views.values()):

@@ -15,6 +15,8 @@ class View:
     """A class number for each sample (each pair's own if unlabelled), or samples × classes booleans (multi-label)."""
     groups: np.ndarray | None = None
     """A number for each sample; a group is never on both sides of a split."""
+    columns: tuple[str, ...] = ()
+    """The features' names, where the file gave them."""
 
 
 class Samples(NamedTuple):

@@ -1,5 +1,6 @@
 """From a study file's entry, or one file, to arrays in memory."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -21,11 +22,14 @@ def load(name: str, spec: DatasetSpec, base: Path) -> list[Dataset]:
         raise InputError(f"dataset {name!r}: {error}") from None
 
 
-def read_matrix(reference: str, base: Path, n_features: int | None = None) -> tuple[np.ndarray, list[str] | None]:
+def read_matrix(
+    reference: str, base: Path, n_features: int | None = None, names: Sequence[str] = ()
+) -> tuple[np.ndarray, list[str] | None]:
     """Samples × features from ``file`` or ``file:variable``, with the rows' ids or file names if it has any.
 
-    ``n_features``, the width that a model was trained on, settles the orientation and the size of images.
+    ``n_features``, the width that a model was trained on, settles the orientation and the size of images. A table with
+    headings gives the columns in ``names``, in that order.
     """
     from xmsearch.data.sources.single import read_single
 
-    return read_single(reference, base, n_features)
+    return read_single(reference, base, n_features, names)

@@ -113,6 +113,7 @@ def _fit_and_score(material: Material, code: MethodCode, method: type[Matcher], 
             {"x": x.preprocessor, "y": y.preprocessor},
             (dataset.x.name, dataset.y.name),
             (dataset.x.features.shape[1], dataset.y.features.shape[1]),
+            (dataset.x.columns, dataset.y.columns),
             code if code.custom else None,
         )
         try:

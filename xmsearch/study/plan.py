@@ -87,7 +87,7 @@ class CellPlan:
         return self._fit(self.partition.keys[split], resolved, self.seed(repeat), tuple(self.study.metrics), keep)
 
     def _fit(self, rows: str, setting: tuple[Any, Any], seed: int, metrics: tuple[str, ...], keep: Any) -> Fit:
-        views = [self.dataset.x.name, self.dataset.y.name] if keep == "model" else None
+        views = [(view.name, view.columns) for view in (self.dataset.x, self.dataset.y)] if keep == "model" else None
         key = digest(rows, self.method.fingerprint, setting, seed, metrics, keep, views)
         return Fit(key, rows, *setting, seed, metrics, keep)
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -112,6 +113,19 @@ class Table:
         numbers = np.column_stack([np.zeros(len(numbers), numbers.dtype), numbers])
         names = ["", *(names or map(str, range(1, len(self) + 1)))]
         return Table(self.origin, numbers, {0: np.array(self.names[start:])}, names, notes=self.notes)
+
+
+def find_columns(origin: str, headings: Sequence[str] | None, wanted: Sequence[str]) -> list[int]:
+    """Where a model's features stand among a table's headings. Empty if either has no names to go by."""
+    places = {tidy(heading): place for place, heading in enumerate(headings or ())}
+    missing = [name for name in wanted if name not in places]
+    if not missing:
+        return [places[name] for name in wanted]
+    if len(missing) == len(wanted) and (not places or sum(map(str.isdigit, places)) >= len(wanted)):
+        return []
+    raise InputError(
+        f"{origin} has no column {missing[0]!r}, which the model was trained on; use the same headings, or none"
+    )
 
 
 def tidy(text: str) -> str:

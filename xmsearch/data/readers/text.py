@@ -99,16 +99,20 @@ def _is_word(cell: str) -> bool:
 
 
 def _separator(lines: list[str], path: Path, options: FileSpec) -> str:
-    """The one that leaves the most numbers. Ties go to the rarer character, since "0,5;0,3" holds commas too."""
-    lines = [line[:2000] for line in lines[-10:]]
-    scores = {}
+    """The one that leaves the most numbers or, if there are none, the most rows of one width.
+
+    Ties go to the rarer character, since "0,5;0,3" holds commas too.
+    """
+    lines = [line[:2000] for line in lines]
+    scores, even = {}, {}
     for separator in "\t;|, ":
         rows = _cells(lines, separator)
-        if separator != options.label_separator and _usual_width(rows) > 1:
-            scores[separator] = float(np.mean([is_number(cell) for row in rows for cell in row]))
+        if separator != options.label_separator and (width := _usual_width(rows[-10:])) > 1:
+            scores[separator] = float(np.mean([is_number(cell) for row in rows[-10:] for cell in row]))
+            even[separator] = 0 if scores[separator] else sum(len(row) == width for row in rows)
     if scores.get(" ", 1) <= (0.5 if path.suffix.lower() in (".csv", ".tsv") else 0):
         del scores[" "]  # one column of names with spaces in them
-    return max(scores, key=lambda separator: round(scores[separator], 1), default="\x1f")
+    return max(scores, key=lambda separator: (round(scores[separator], 1), even[separator]), default="\x1f")
 
 
 def _title_rows(rows: Grid, width: int) -> int:

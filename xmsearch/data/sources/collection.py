@@ -28,6 +28,8 @@ class Collection:
     features: str = ""
     """The name of the published features, if these are they."""
     notes: list[str] = field(default_factory=list)
+    columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The features' names, by view."""
 
 
 def train_then_test(n_train: int, n_test: int) -> np.ndarray:

@@ -13,7 +13,8 @@ from xmsearch.errors import InputError
 
 _INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|level_\d|index|idx|row(\.?names?)?|(\w+[ _.])?id|(file_?)?name|file|path")
 LABEL = re.compile(r"(class|true|gt)?[ _]?(labels?|class(es)?|category|target|ground[ _]?truth)([ _]?(id|name))?")
-_ANNOTATION = re.compile(rf"{LABEL.pattern}|(subject|actor|patient|person|group|split|fold)([ _]?id)?")
+PERSON = re.compile(r"(subject|actor|patient|person)([ _]?id)?")
+_ANNOTATION = re.compile(rf"{LABEL.pattern}|{PERSON.pattern}|(group|split|fold)([ _]?id)?")
 _KEEP = "or keep it with `columns: all`"
 
 
@@ -25,7 +26,8 @@ class Block:
     features: np.ndarray
     columns: list[int]
     """Where each feature stands in the table."""
-    ids: np.ndarray | None
+    ids: list[np.ndarray]
+    """The columns that name the rows, the most telling first."""
     vouched: bool
     """The user chose the columns."""
 
@@ -36,7 +38,7 @@ def is_counter(values: np.ndarray) -> bool:
     return np.array_equal(values, np.arange(start, start + len(values)).astype(values.dtype))
 
 
-def _distinct_whole(table: Table, column: int) -> bool:
+def distinct_whole(table: Table, column: int) -> bool:
     values = table.numbers[:, column]
     whole = np.isfinite(values).all() and values.dtype != bool and (values == np.round(values)).all()
     return column not in table.text and bool(whole) and len(np.unique(values)) == len(values)
@@ -46,14 +48,14 @@ def is_index(table: Table, column: int) -> bool:
     """Row numbers or row names, by their heading or by their values."""
     name = table.name(column)
     if name is not None and _ANNOTATION.fullmatch(name.lower()):
-        return False
+        return bool(PERSON.fullmatch(name.lower())) and len(np.unique(table.strings(column))) == len(table)
     if column in table.text:
         values = table.text[column]
         wordy = 2 * sum(map(is_number, values[:100])) < len(values[:100]) or all(map(str.isdigit, values[:100]))
         return wordy and (name == "" or len(set(values)) == len(values))
     if name is not None and _INDEX.fullmatch(name.lower()):
-        return _distinct_whole(table, column) or (name in ("", "index", "Unnamed: 0") and column == 0)
-    if len(table) < 5 or not _distinct_whole(table, column):
+        return distinct_whole(table, column) or (name in ("", "index", "Unnamed: 0") and column == 0)
+    if len(table) < 5 or not distinct_whole(table, column):
         return False
     return is_counter(np.sort(table.numbers[:, column]))
 
@@ -68,7 +70,8 @@ def index_columns(table: Table, taken: Collection[int] = ()) -> list[int]:
         if not is_index(table, column):
             break
         found.append(column)
-    named = [column for column in free if table.names and _INDEX.fullmatch(table.names[column].lower())]
+    headings = {column: (table.name(column) or "").lower() for column in free if table.names}
+    named = [column for column, name in headings.items() if _INDEX.fullmatch(name) or PERSON.fullmatch(name)]
     for column in dict.fromkeys([*named, *free[-1:]]):
         counts = column in named or (
             column not in table.text and len(table) > 9 and is_counter(table.numbers[:, column])
@@ -78,10 +81,24 @@ def index_columns(table: Table, taken: Collection[int] = ()) -> list[int]:
     return found
 
 
-def row_ids(table: Table, index: list[int]) -> np.ndarray | None:
-    """The index column that says most: a plain count says nothing of which sample a row is."""
-    columns = [table.strings(column) for column in index[: 1 if table.images else None]]
-    return next((ids for ids in columns if not is_counter(ids)), columns[0] if columns else None)
+def spare_index_columns(table: Table, taken: Collection[int], chosen: list[int] | None) -> list[int]:
+    """Where the user chose the columns to use, any of the others may name the rows."""
+    if chosen is None or table.images:
+        return index_columns(table, {*taken, *(chosen or ())})
+    spare = sorted(set(range(table.width)) - {*taken, *chosen})
+    return [
+        column
+        for column in spare
+        if is_index(table, column) or (table.name(column) and len(table) >= 20 and distinct_whole(table, column))
+    ]
+
+
+def row_ids(table: Table, index: list[int]) -> list[np.ndarray]:
+    """The most telling first: a plain count says nothing of which sample a row is, and a saved index has no heading."""
+    columns = {column: table.strings(column) for column in index[: 1 if table.images else None]}
+    saved = re.compile(r"|unnamed: .*|level_\d|index|__index_level_\d+__", re.IGNORECASE)
+    order = sorted(columns, key=lambda at: (is_counter(columns[at]), bool(saved.fullmatch(table.name(at) or ""))))
+    return [columns[at] for at in order]
 
 
 def chosen_columns(table: Table, spec: FileSpec, picked: str) -> list[int] | None:
@@ -95,7 +112,7 @@ def features_of(table: Table, spec: FileSpec, picked: str, *, taken: Collection[
     skipped = {*taken, *(column for key in spec.drop for column in table.select(key))}
     chosen = chosen_columns(table, spec, picked)
     vouched = chosen is not None or spec.columns == "all"
-    index = [] if spec.columns == "all" and not table.images else index_columns(table, {*skipped, *(chosen or ())})
+    index = [] if spec.columns == "all" and not table.images else spare_index_columns(table, skipped, chosen)
     if index and not (vouched or table.images):
         what = ", ".join(map(table.title, index))
         notes.append(f"{table.origin}: {what} numbers or names the rows, and is not used as a feature.")
@@ -130,7 +147,7 @@ def _refuse_strays(table: Table, columns: list[int]) -> None:
             f"leave it out with `drop: [{key}]`, {_KEEP}"
         )
     first = columns[0]
-    if len(table) >= 20 and len(columns) > 1 and _distinct_whole(table, first):
+    if len(table) >= 20 and len(columns) > 1 and distinct_whole(table, first):
         rest = table.numbers[:20][:, columns[1:]]
         if (np.diff(table.numbers[:, first].astype(float)) > 0).all() or (rest != np.round(rest)).any(axis=0).all():
             raise InputError(
@@ -235,9 +252,10 @@ def labels_of(table: Table, columns: list[int], separator: str | None) -> np.nda
             return _sets([filter(None, map(tidy, name.split(separator))) for name in names.tolist()])
         for name in np.unique(names).tolist():
             parts = re.split(r"\s*([|;,])\s*", name)
-            if len(parts) > 1 and ("|" in parts or np.isin(parts[::2], names).all()):
+            if len(parts) > 1 and ("|" in parts or ";" in parts or np.isin(parts[::2], names).all()):
                 raise InputError(
-                    f'{table.origin}: {name!r} looks like several labels; say `label_separator: "{parts[1]}"`'
+                    f'{table.origin}: {name!r} looks like several labels; say `label_separator: "{parts[1]}"`, '
+                    "or give a character that no label holds to keep it whole"
                 )
         return names
     values = table.numbers[:, columns]

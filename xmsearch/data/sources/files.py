@@ -1,6 +1,7 @@
 """The user's own files. HFB and IXMAS are these under their papers' protocols."""
 
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,11 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
     if spec.source != "files" and any(view.labels is None for view in views.values()):
         raise InputError(f"source {spec.source!r} needs `labels:`")
     _refuse_shared_groups(views)
-    return Collection(views, paired, notes=notes + _repeated_rows(views))
+    columns = {name: parts[0].feature_names(name) for name in views}
+    for first, second in combinations(views, 2):
+        if np.array_equal(views[first].features, views[second].features):
+            notes.append(f"Views {first!r} and {second!r} hold the same values.")
+    return Collection(views, paired, notes=notes + _repeated_rows(views), columns=columns)
 
 
 def _stack(train: Part, test: Part) -> dict[str, RawView]:

@@ -1,5 +1,6 @@
 """Matching the rows of different files by their ids."""
 
+from itertools import product
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -37,9 +38,18 @@ def join(origin: str, ids: np.ndarray, other: str, wanted: np.ndarray) -> np.nda
     return np.array([rows[key] for key in names])
 
 
-def refuse_other_order(origin: str, ids: np.ndarray | None, other: str, others: np.ndarray | None) -> None:
+def refuse_other_order(origin: str, ids: list[np.ndarray], other: str, others: list[np.ndarray]) -> None:
     """Rows are about to be paired by position, which ids that the study did not name may contradict."""
-    if ids is None or others is None or (is_counter(ids) and is_counter(others)):
+
+    def unconfirmed(columns: list[np.ndarray], rivals: list[np.ndarray]) -> list[np.ndarray]:
+        return [one for one in columns if is_counter(one) or not any(np.array_equal(one, rival) for rival in rivals)]
+
+    for mine, theirs in product(unconfirmed(ids, others), unconfirmed(others, ids)):
+        _compare_order(origin, mine, other, theirs)
+
+
+def _compare_order(origin: str, ids: np.ndarray, other: str, others: np.ndarray) -> None:
+    if is_counter(ids) and is_counter(others):
         return
     mine, theirs = keys(ids), keys(others)
     known = set(theirs)

@@ -30,15 +30,28 @@ class _Entry:
     host: "_Entry | None" = None
     """The view whose table this is a column of."""
     taken: set[int] = field(default_factory=set)
-    ids: np.ndarray | None = None
-    joined: bool = False
-    """The study names its id column."""
+    named: np.ndarray | None = None
+    """The id column that the study names."""
+    found: list[np.ndarray] = field(default_factory=list)
+    """The columns that look like ids."""
     beside: list["_Entry"] = field(default_factory=list)
     """The entries whose rows were paired with these by position."""
 
     @property
     def origin(self) -> str:
         return self.table.origin
+
+    @property
+    def joined(self) -> bool:
+        return self.named is not None
+
+    @property
+    def every_id(self) -> list[np.ndarray]:
+        return self.found if self.named is None else [self.named]
+
+    @property
+    def ids(self) -> np.ndarray | None:
+        return next(iter(self.every_id), None)
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,11 @@ class Part:
     """The named ids, in the order of the rows."""
     headers: dict[str, list[str] | int]
     """The names, or else the number, of each view's features and of the label columns."""
+
+    def feature_names(self, view: str) -> tuple[str, ...]:
+        """Empty unless every feature has a name of its own."""
+        header = self.headers[f"view {view!r}"]
+        return tuple(header) if isinstance(header, list) and len(set(header)) == len(header) else ()
 
 
 class PartReader:
@@ -159,15 +177,15 @@ class PartReader:
         for entry in (*views, *extras):
             if (key := self._id_key(entry)) is not None:
                 column = entry.table.find(key)
-                entry.ids, entry.joined = roles.names_of(entry.table, column, "ids"), True
+                entry.named = roles.names_of(entry.table, column, "ids")
                 entry.taken.add(column)
-                positions(entry.origin, entry.ids)
+                positions(entry.origin, entry.named)
         if self.spec.id is not None and not any(view.joined for view in views):
             raise InputError(f"`id: {self.spec.id}` names a column, but no view is a table with columns")
 
     def _features(self, entry: _Entry) -> roles.Block:
         block = roles.features_of(entry.table, entry.spec, entry.picked, taken=entry.taken, notes=self.notes)
-        entry.ids = entry.ids if entry.joined else block.ids
+        entry.found = block.ids
         return block
 
     def _columns(self, entry: _Entry) -> list[int]:
@@ -177,8 +195,8 @@ class PartReader:
         skipped = {*entry.taken, *(column for key in entry.spec.drop for column in table.select(key))}
         if entry.host is None:
             # The last column is left alone: with one sample a class, labels look like an index.
-            index = roles.index_columns(table, {*skipped, *(chosen or ())})
-            entry.ids = entry.ids if entry.joined else roles.row_ids(table, index)
+            index = roles.spare_index_columns(table, skipped, chosen)
+            entry.found = roles.row_ids(table, index)
             skipped.update(index)
         return chosen or [column for column in range(table.width) if column not in skipped]
 
@@ -237,7 +255,8 @@ class PartReader:
             )
         if entry not in anchor.beside:
             for other in (anchor, *anchor.beside):
-                refuse_other_order(entry.origin, entry.ids, other.origin, other.ids)
+                if self.library.identity(entry.spec) != self.library.identity(other.spec):
+                    refuse_other_order(entry.origin, entry.every_id, other.origin, other.every_id)
             anchor.beside.append(entry)
         if exact and entry.table.images and entry.ids is not None:
             self.notes.append(f"The images of {entry.origin} are paired in name order, starting with {entry.ids[0]}.")
