@@ -110,3 +110,37 @@ def test_init_guesses_views_and_labels(tmp_path, run, xyl, files):
     dataset = written(tmp_path)
     assert all(map(np.array_equal, (dataset.x.features, dataset.y.features, dataset.y.labels), xyl))
     assert (dataset.fixed_split is not None) == (files == ["d.mat"])
+
+
+@pytest.mark.parametrize(("heading", "ids"), [("patient", [f"p{n}" for n in range(30)]), ("MRN", range(500, 590, 3))])
+def test_init_joins_tables_on_a_column_that_never_repeats(tmp_path, run, xyl, heading, ids):
+    for step, name, values in zip((1, 7, 11), "abc", xyl, strict=True):
+        frame = pd.DataFrame(values, pd.Index(ids, name=heading)).add_prefix("f")
+        frame = frame.set_axis(["label"], axis=1) if name == "c" else frame
+        frame.iloc[np.arange(30) * step % 30].to_csv(tmp_path / f"{name}.csv")
+    run("init", "a.csv", "b.csv", "c.csv")
+    dataset = written(tmp_path)
+    assert all(map(np.array_equal, (dataset.x.features, dataset.y.features, dataset.y.labels), xyl))
+
+
+def test_init_takes_repeated_subjects_for_groups(tmp_path, run, xyl):
+    subjects = np.arange(30) // 3
+    pd.DataFrame(xyl[0]).add_prefix("f").assign(subject=subjects).to_csv(tmp_path / "a.csv", index=False)
+    run("init", "a.csv", "y.npy", "l.npy")
+    dataset = written(tmp_path)
+    assert np.array_equal(dataset.x.labels, xyl[2]) and len(set(dataset.x.groups)) == 10
+
+
+def test_init_gives_views_of_one_length_their_own_labels(tmp_path, run, xyl):
+    np.save(tmp_path / "x_labels.npy", xyl[2])
+    np.save(tmp_path / "y_labels.npy", xyl[2][::-1])
+    run("init", "y_labels.npy", "x.npy", "y.npy", "x_labels.npy")
+    dataset = written(tmp_path)
+    assert not dataset.paired and np.array_equal(dataset.y.labels, xyl[2][::-1])
+
+
+def test_init_finds_unnamed_indicators_and_says_what_it_left_out(tmp_path, run, xyl):
+    hot = np.eye(3)[xyl[2]]
+    savemat(tmp_path / "d.mat", {"XAll": xyl[0], "YAll": xyl[1] > 0, "LAll": hot, "other": np.ones((7, 8)) / 2})
+    assert "Not used: d.mat:other." in run("init", "d.mat")
+    assert np.array_equal(written(tmp_path).x.labels, xyl[2])
