@@ -16,5 +16,5 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """A message for a name that does not exist, with the nearest one that does."""
     by_case = {option.lower(): option for option in valid}
     nearest = get_close_matches(str(name).lower(), by_case, n=1)
-    hint = f"did you mean {by_case[nearest[0]]!r}? " if nearest else ""
-    return f"unknown {kind} {name!r}; {hint}(valid: {', '.join(by_case.values()) or 'none'})"
+    hint = f"; did you mean {by_case[nearest[0]]!r}?" if nearest else ""
+    return f"unknown {kind} {name!r}{hint} (valid: {', '.join(by_case.values()) or 'none'})"

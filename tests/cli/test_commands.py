@@ -41,7 +41,7 @@ def folder(tmp_path_factory):
         folder, datasets={"d": GIVEN | {"preprocess": {"standardize": True}}}, search={"trials": 3}, methods=methods
     )
     out, err = finish(launch("run", study, cwd=folder), status=1)
-    assert "a planted fault" in out and "every run failed for broken on d" in err
+    assert re.search(r"a planted fault \(\w+\.py, line \d+\)", out) and "every run failed for broken on d" in err
     return folder
 
 

@@ -15,12 +15,13 @@ def methods() -> None:
     """List the built-in methods, with what each needs."""
     from xmsearch.methods import BUILT_IN, code
 
-    rows = [["name", "class", "needs", "source"]]
+    rows = [["name", "class", "needs", "multi-label", "source"]]
     for name in BUILT_IN:
         method = code.find(name, Path()).load()
         needs = {"pairs": method.needs_pairs, "labels": method.needs_labels, "seen classes": method.needs_seen_classes}
         source = method.citation + (" (a reconstruction)" if method.caveat else "")
-        rows.append([name, method.__name__, ", ".join(filter(needs.get, needs)) or "nothing", source])
+        needed = ", ".join(filter(needs.get, needs)) or "-"
+        rows.append([name, method.__name__, needed, "yes" if method.multilabel else "no", source])
     print_table(rows)
 
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -74,10 +75,17 @@ def _guarded(material: Material, job: Job, fit: Fit) -> Outcome:
     except _TimeUp:
         outcome = _timed_out(job)
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:500]
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:500] + _place(error, job.code)
         outcome = Outcome(failure="error", error=cause, traceback=traceback.format_exc())
     outcome.finished = time.time()
     return outcome
+
+
+def _place(error: Exception, code: MethodCode) -> str:
+    """The last line of the user's own code that the error passed through."""
+    own = {path for path, _ in code.sources.values()}
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
+    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 
 def _timed_out(job: Job) -> Outcome:

@@ -76,6 +76,7 @@ def _explain(path: Path, text: str, error: ValidationError) -> list[str]:
             message = f"{problem['input']} stands where a key should; write decimals with a point, not a comma"
         elif kind == "extra_forbidden":
             message = unknown("key", keys[-1], _valid_keys(keys[:-1]))
+            message += "; a method's parameters go under `params:`" * (len(keys) == 3 and keys[0] == "methods")
         elif kind == "missing":
             message = "this key is required"
         elif kind == "value_error":
