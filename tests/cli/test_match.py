@@ -40,7 +40,7 @@ def test_columns_are_found_by_name_and_rows_named_by_their_ids(trained):
     model, a, b = trained
     scores = model.similarity(a.to_numpy()[:, 1:].astype(float), b.to_numpy()[:, 1:].astype(float))
     expected = [(f"p{row}", f"p{found}") for row, found in enumerate(scores.argmax(axis=1))]
-    a.sort_index(axis=1).assign(age=1.5).to_csv("sorted.csv", index=False)
+    a.sort_index(axis=1).assign(age=1.5).rename(columns=str.upper).to_csv("sorted.csv", index=False)
     b[::-1].to_csv("indexed.csv")
     a.set_index("patient").sort_index(axis=1).T.to_csv("turned.csv")
     for queries in ("a.csv", "sorted.csv", "turned.csv"):

@@ -180,3 +180,11 @@ def test_semicolons_between_labels_do_not_split_a_comma_file(tmp_path, read, xyl
     pd.DataFrame({"patient": [f"p{row}" for row in range(30)], "tags": tags}).to_csv(tmp_path / "l.csv", index=False)
     with pytest.raises(InputError, match="label_separator"):
         read(views=VIEWS, labels="l.csv:tags")
+
+
+def test_headings_are_found_in_any_letter_case_but_the_exact_one_wins(tmp_path, read, xyl):
+    frame = pd.DataFrame(xyl[0]).add_prefix("F").assign(LABEL=xyl[2], kind=xyl[2] // 2, Kind=xyl[2])
+    frame.to_csv(tmp_path / "x.csv", index=False)
+    for label in ("label", "Kind"):
+        dataset = read(views={"x": {"file": "x.csv", "columns": ["f*"], "label": label}, "y": "y.npy"})
+        assert np.array_equal(dataset.x.features, xyl[0]) and np.array_equal(dataset.x.labels, xyl[2])

@@ -57,7 +57,7 @@ class Table:
         names = self.names or []
         if isinstance(key, str):
             key = tidy(key)
-            found = [index for index, name in enumerate(names) if name == key]
+            found = self._named(re.escape(key))
             if len(found) > 1:
                 raise InputError(f"{self.origin}: {len(found)} columns are named {key!r}; give the position instead")
             if found:
@@ -80,10 +80,17 @@ class Table:
             first, dots, last = key.partition("..")
             if dots and (columns := list(range(self.find(first), self.find(last) + 1))):
                 return columns
-            pattern = re.compile(".*".join(map(re.escape, tidy(key).split("*"))))
-            if columns := [index for index, name in enumerate(self.names or ()) if pattern.fullmatch(name)]:
+            if "*" in key and (columns := self._named(".*".join(map(re.escape, tidy(key).split("*"))))):
                 return columns
         return [self.find(key)]
+
+    def _named(self, pattern: str) -> list[int]:
+        """The columns whose names match exactly or, if none does, in any letter case."""
+        for flags in (re.NOFLAG, re.IGNORECASE):
+            matches = re.compile(pattern, flags).fullmatch
+            if found := [index for index, name in enumerate(self.names or ()) if matches(name)]:
+                break
+        return found
 
     def strings(self, column: int) -> np.ndarray:
         """A column as names: 3.0 is "3", and a missing value is ""."""
@@ -118,6 +125,8 @@ class Table:
 def find_columns(origin: str, headings: Sequence[str] | None, wanted: Sequence[str]) -> list[int]:
     """Where a model's features stand among a table's headings. Empty if either has no names to go by."""
     places = {tidy(heading): place for place, heading in enumerate(headings or ())}
+    if not places.keys() >= set(wanted) and len({name.lower() for name in wanted}) == len(wanted):
+        places, wanted = {name.lower(): place for name, place in places.items()}, [name.lower() for name in wanted]
     missing = [name for name in wanted if name not in places]
     if not missing:
         return [places[name] for name in wanted]
