@@ -57,7 +57,7 @@ class Table:
         names = self.names or []
         if isinstance(key, str):
             key = tidy(key)
-            found = self._named(re.escape(key))
+            found = [index for index, name in enumerate(names) if name == key] or self._named(re.escape(key))
             if len(found) > 1:
                 raise InputError(f"{self.origin}: {len(found)} columns are named {key!r}; give the position instead")
             if found:
