@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 
 from xmsearch.reports.results import load_results
 from xmsearch.study.driver import Driver
@@ -76,6 +77,7 @@ class Sly(Still):
         return super().fit(X + np.random.normal(size=X.shape), Y, labels)
 '''
 TOY = "toy_method.py:Toy"
+slow = pytest.mark.skipif(not os.environ.get("XMSEARCH_TEST_SLOW"), reason="takes a minute: set XMSEARCH_TEST_SLOW=1")
 GIVEN = {
     "source": "files",
     **{

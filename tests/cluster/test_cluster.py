@@ -11,7 +11,7 @@ import pytest
 
 import xmsearch
 from tests.cluster.machines import ADDRESSES, ROOT, network
-from tests.toy import GIVEN, recorded_fits, wait_for, write_study
+from tests.toy import GIVEN, recorded_fits, slow, wait_for, write_study
 from xmsearch.study.ledger import read
 from xmsearch.tracking.location import QUIET
 
@@ -122,13 +122,22 @@ def test_a_study_survives_a_lost_node_and_uses_a_late_one(site):
         assert (file.name, file.read_bytes()) in fetched
 
 
-def test_submit_stop_pull_and_resume(site):
-    laptop, remote = site.laptop, site.head.home / "xmsearch-runs" / "it's sent"
-    study, where = study_on(laptop, "it's sent"), ["--address", f"http://{JOBS}"]
-    (site.worker.home / "fits").unlink(missing_ok=True)
-    (site.worker.home / "hold").touch()
+@pytest.fixture
+def sent(site):
+    """The laptop, its study with the cluster's address, and the study's folders on the head and the laptop."""
+    laptop = site.laptop
     # None of these may steer the commands, or travel with the job.
     laptop.env |= {"RAY_ADDRESS": "127.0.0.1:9", "MLFLOW_TRACKING_URI": "http://me:planted-password@127.0.0.1:9"}
+    folders = (place / "xmsearch-runs" / "it's sent" for place in (site.head.home, laptop.folder))
+    yield laptop, study_on(laptop, "it's sent"), ["--address", f"http://{JOBS}"], *folders
+    laptop.env.pop("RAY_ADDRESS", None)
+
+
+@slow
+def test_a_running_job_is_pulled_stopped_and_resumed(site, sent):
+    laptop, study, where, remote, here = sent
+    (site.worker.home / "fits").unlink(missing_ok=True)
+    (site.worker.home / "hold").touch()
     started = laptop.xmsearch("submit", study, *where, "--no-wait").finish()
     assert str(remote) in started
     wait_for(lambda: recorded_fits(remote))
@@ -136,7 +145,6 @@ def test_submit_stop_pull_and_resume(site):
     again, pulling = laptop.xmsearch("submit", study, *where), laptop.xmsearch("pull", study, *where)
     assert "is already running as job" in again.finish(1)
     assert "partial: it's sent is still running" in pulling.finish()
-    here = laptop.folder / "xmsearch-runs" / "it's sent"
     early_fits = recorded_fits(here)
     assert early_fits and early_fits.items() <= recorded_fits(remote).items()
 
@@ -144,12 +152,15 @@ def test_submit_stop_pull_and_resume(site):
     laptop.start(*re.search("Stop it: (.*)", started)[1].split()).finish()
     (site.worker.home / "hold").unlink()
     assert "±" in laptop.xmsearch("submit", study, *where).finish()
-    fits = recorded_fits(remote)
-    assert early_fits.items() < fits.items()
+    assert early_fits.items() < recorded_fits(remote).items()
 
-    again, pulling = laptop.xmsearch("submit", study, *where), laptop.xmsearch("pull", study, *where)
-    assert " 0 fitted now" in again.finish() and recorded_fits(remote) == fits
-    assert "is behind" not in pulling.finish()
+
+def test_submit_and_pull(site, sent):
+    laptop, study, where, remote, here = sent
+    before = recorded_fits(remote)  # all of them, after the slow test
+    printed = laptop.xmsearch("submit", study, *where).finish()
+    assert "±" in printed and (" 0 fitted now" in printed) == bool(before)
+    assert "is behind" not in laptop.xmsearch("pull", study, *where).finish()
     assert_same_tables(here, site)
     assert (here.parent / "mlflow.db").is_file() and (here / "models" / "d" / "toy" / "model.json").is_file()
     assert not (remote.parent / "mlflow.db").exists()

@@ -1,13 +1,10 @@
 """The SLURM recipe, on a private SLURM of two nodes."""
 
-import os
 import socket
-
-import pytest
 
 from tests.cluster.machines import ADDRESSES, ROOT, network
 from tests.cluster.test_cluster import fits_on, study_on
-from tests.toy import recorded_fits, wait_for
+from tests.toy import recorded_fits, slow, wait_for
 
 CONFIG = """
 ClusterName=test
@@ -29,7 +26,7 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
 
-@pytest.mark.skipif(not os.environ.get("XMSEARCH_TEST_SLURM"), reason="takes a minute: set XMSEARCH_TEST_SLURM=1")
+@slow
 def test_a_study_that_runs_out_of_time_resumes():
     with network("slurmctld", "slurmd", "sbatch", "munged") as site:
         folder, head, late = site.folder, site.head, site.late

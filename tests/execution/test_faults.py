@@ -52,7 +52,7 @@ def undisturbed(tmp_path_factory):
     """Two studies start at once on a new output folder, and one of them a second time."""
     folder = tmp_path_factory.mktemp("calm")
     study_in(folder)
-    other = launch("run", write_study(folder / "other", name="other", search={"trials": 3}), cwd=folder)
+    other = launch("run", write_study(folder / "other", name="other", search={"trials": 3}), "--workers", 1, cwd=folder)
     first = run_until(folder, 1)
     first.send_signal(signal.SIGSTOP)
     _, refusal = finish(launch("run", "study.yaml", cwd=folder), status=1)
@@ -75,7 +75,7 @@ def test_kills_at_random_moments_lose_nothing(tmp_path, undisturbed):
         how = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL][kill % 4]
         # One kill in five comes during start-up, and the others among the fits.
         starting = kill % 5 == 3
-        process = run_until(tmp_path, 0 if starting else len(kept) + rng.randint(1, 12))
+        process = run_until(tmp_path, 0 if starting else len(kept) + rng.randint(1, 12), "--workers", 1)
         time.sleep(rng.uniform(0, 5 if starting else 0.1))
         (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)  # a terminal signals the whole group
         _, err = process.communicate(timeout=60)
@@ -108,7 +108,7 @@ def test_the_study_outlasts_its_tracking_server(tmp_path, undisturbed):
         port = probe.getsockname()[1]
     uri = f"http://127.0.0.1:{port}"
     env = os.environ | {"MLFLOW_TRACKING_URI": uri.replace("//", "//ada:hunter2@")}
-    process = run_until(tmp_path, 20, env=env)  # down at the start
+    process = run_until(tmp_path, 20, "--workers", 1, env=env)  # down at the start
     process.send_signal(signal.SIGSTOP)
     with mlflow_server(tmp_path / "server", port) as client:
         wait_for(lambda: client.search_runs([e.experiment_id for e in client.search_experiments()]))
@@ -129,14 +129,14 @@ def test_a_full_disk_is_a_clear_stop_and_resumes(tmp_path, undisturbed):
     if not shutil.which("mount") or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", out]).returncode:
         pytest.skip("needs the right to mount a small file system")
     try:
-        process = run_until(tmp_path, 15)
+        process = run_until(tmp_path, 15, "--workers", 1)
         with pytest.raises(OSError, match="No space"):
             (out / "ballast").write_bytes(bytes(41 * 2**20))
         _, err = finish(process, status=1)
         assert "disk full" in err and "Traceback" not in err
         (out / "ballast").unlink()
         kept = recorded_fits(out / "toy")
-        finish(launch("run", "study.yaml", cwd=tmp_path))
+        finish(launch("run", "study.yaml", "--workers", 1, cwd=tmp_path))
         assert len(kept) >= 15 and kept.items() <= recorded_fits(out / "toy").items()
         assert tables(out / "toy") == tables(undisturbed[0] / "toy")
         assert_mirrored(out, out / "toy")
