@@ -160,6 +160,7 @@ def test_submit_and_pull(site, sent):
     before = recorded_fits(remote)  # all of them, after the slow test
     printed = laptop.xmsearch("submit", study, *where).finish()
     assert "±" in printed and (" 0 fitted now" in printed) == bool(before)
+    assert not before or recorded_fits(remote) == before
     assert "is behind" not in laptop.xmsearch("pull", study, *where).finish()
     assert_same_tables(here, site)
     assert (here.parent / "mlflow.db").is_file() and (here / "models" / "d" / "toy" / "model.json").is_file()

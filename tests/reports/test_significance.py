@@ -134,4 +134,5 @@ def test_null_rate_of_real_learners_on_redrawn_splits(n_methods, n_train):
             scores[:, repeat] = (np.einsum("mnd,md->mn", features[:, test], weights) * labels[test] > 0).mean(axis=1)
         marked.append(any_marks(corrected_resampled(scores, 0.5), scores.mean(axis=1)))
         naive.append(any_marks(corrected_resampled(scores, 0), scores.mean(axis=1)))
-    assert np.mean(marked) <= allowance(len(marked)) < np.mean(naive)
+    assert np.mean(marked) <= allowance(len(marked))
+    assert np.mean(naive) > (0.3 if n_train == 100 else allowance(len(naive)))
