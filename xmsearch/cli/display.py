@@ -35,14 +35,13 @@ def describe(progress: "Progress") -> str:
 def progress_display() -> Iterator[Callable[["Progress"], None]]:
     """A bar on a terminal, and otherwise a line every few seconds."""
     if not sys.stderr.isatty():
-        printed, last = -_LINE_EVERY, ""
+        printed = -_LINE_EVERY
 
         def line(progress: "Progress") -> None:
-            nonlocal printed, last
-            text = describe(progress)
-            if text != last and (progress.seconds_left == 0 or time.monotonic() - printed > _LINE_EVERY):
-                printed, last = time.monotonic(), text
-                print(text, file=sys.stderr, flush=True)
+            nonlocal printed
+            if progress.seconds_left == 0 or time.monotonic() - printed > _LINE_EVERY:
+                printed = time.monotonic()
+                print(describe(progress), file=sys.stderr, flush=True)
 
         yield line
         return

@@ -56,7 +56,7 @@ class Driver:
                 for fit, outcome in pool.collect(_REPORT_EVERY):
                     fits.deliver(fit, outcome)
                 fits.agenda.advance()
-                if time.monotonic() - reported > _REPORT_EVERY:
+                if time.monotonic() - reported > _REPORT_EVERY and not fits.agenda.finished:  # run() reports the end
                     reported = time.monotonic()
                     self._report(min(pool.cores, workers or pool.cores), on_progress)
                 self._ledger.commit()
