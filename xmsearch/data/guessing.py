@@ -15,9 +15,9 @@ from xmsearch.data.sources.columns import (
     LABEL,
     PERSON,
     class_codes,
-    distinct_whole,
     index_columns,
     is_counter,
+    is_record_number,
     stray_labels,
 )
 from xmsearch.data.spec import FileSpec
@@ -73,8 +73,7 @@ def _table(item: Item) -> Table:
 
 def _index(table: Table) -> list[int]:
     """A first column of record numbers too: the study file will name it, so the guess is in plain sight."""
-    numbered = table.name(0) and table.width > 1 and len(table) >= 20 and distinct_whole(table, 0)
-    return index_columns(table) or ([0] if numbered else [])
+    return index_columns(table) or ([0] if table.width > 1 and is_record_number(table, 0) else [])
 
 
 def _is_vector(item: Item) -> bool:
@@ -130,8 +129,9 @@ def _part(found: list[Item]) -> Entry:
         files = [_labels(item, joined=all("id" in _options(view) for view in views)) for item in own]
         apart = len(fitting) < 2 or len({item.reference for item in own}) == len(views)
         entry["labels"] = dict(zip(entry["views"], files, strict=True)) if apart else files[0]
-        if people := [key for key in _options(views[0]).get("drop", ()) if PERSON.fullmatch(str(key).lower())]:
-            entry |= {} if apart else {"groups": {"file": views[0].reference, "columns": people[:1]}}
+        people = [key for key in _options(views[0]).get("drop", ()) if PERSON.fullmatch(str(key).lower())]
+        if people and not apart:
+            entry["groups"] = {"file": views[0].reference, "columns": people[:1]}
     return entry
 
 

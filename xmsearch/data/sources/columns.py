@@ -38,10 +38,15 @@ def is_counter(values: np.ndarray) -> bool:
     return np.array_equal(values, np.arange(start, start + len(values)).astype(values.dtype))
 
 
-def distinct_whole(table: Table, column: int) -> bool:
+def _distinct_whole(table: Table, column: int) -> bool:
     values = table.numbers[:, column]
     whole = np.isfinite(values).all() and values.dtype != bool and (values == np.round(values)).all()
     return column not in table.text and bool(whole) and len(np.unique(values)) == len(values)
+
+
+def is_record_number(table: Table, column: int) -> bool:
+    """A heading over a different whole number in each of many rows. It could also be a feature."""
+    return bool(table.name(column)) and len(table) >= 20 and _distinct_whole(table, column)
 
 
 def is_index(table: Table, column: int) -> bool:
@@ -54,8 +59,8 @@ def is_index(table: Table, column: int) -> bool:
         wordy = 2 * sum(map(is_number, values[:100])) < len(values[:100]) or all(map(str.isdigit, values[:100]))
         return wordy and (name == "" or len(set(values)) == len(values))
     if name is not None and _INDEX.fullmatch(name.lower()):
-        return distinct_whole(table, column) or (name in ("", "index", "Unnamed: 0") and column == 0)
-    if len(table) < 5 or not distinct_whole(table, column):
+        return _distinct_whole(table, column) or (name in ("", "index", "Unnamed: 0") and column == 0)
+    if len(table) < 5 or not _distinct_whole(table, column):
         return False
     return is_counter(np.sort(table.numbers[:, column]))
 
@@ -86,11 +91,7 @@ def spare_index_columns(table: Table, taken: Collection[int], chosen: list[int] 
     if chosen is None or table.images:
         return index_columns(table, {*taken, *(chosen or ())})
     spare = sorted(set(range(table.width)) - {*taken, *chosen})
-    return [
-        column
-        for column in spare
-        if is_index(table, column) or (table.name(column) and len(table) >= 20 and distinct_whole(table, column))
-    ]
+    return [column for column in spare if is_index(table, column) or is_record_number(table, column)]
 
 
 def row_ids(table: Table, index: list[int]) -> list[np.ndarray]:
@@ -147,7 +148,7 @@ def _refuse_strays(table: Table, columns: list[int]) -> None:
             f"leave it out with `drop: [{key}]`, {_KEEP}"
         )
     first = columns[0]
-    if len(table) >= 20 and len(columns) > 1 and distinct_whole(table, first):
+    if len(table) >= 20 and len(columns) > 1 and _distinct_whole(table, first):
         rest = table.numbers[:20][:, columns[1:]]
         if (np.diff(table.numbers[:, first].astype(float)) > 0).all() or (rest != np.round(rest)).any(axis=0).all():
             raise InputError(
