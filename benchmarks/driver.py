@@ -20,8 +20,8 @@ from unittest.mock import patch
 from benchmarks.empty import STEPS, TRACES, empty_study
 from benchmarks.harness import table
 from xmsearch.execution import pool
-from xmsearch.execution.outcome import Outcome
 from xmsearch.execution.session import connected
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.driver import Driver
 from xmsearch.study.file import read_study
 from xmsearch.study.ledger import Ledger, writing

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import Row, best_time
-from xmsearch.data.dataset import Samples
+from xmsearch.core.dataset import Samples
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import splits
+from xmsearch.features.preprocessing import Preprocessor
 from xmsearch.methods.gcdl import GCDL
 from xmsearch.metrics import mean_average_precision
-from xmsearch.preprocessing import Preprocessor
 
 BESIDE = "the same algorithm on SPAMS"
 

@@ -59,8 +59,8 @@ def fit_seconds(name: str, n: int, features: int) -> float:
 
 def evaluation_seconds(n: int) -> float:
     from xmsearch import CCA
-    from xmsearch.data.dataset import Samples
-    from xmsearch.scoring import evaluate
+    from xmsearch.core.dataset import Samples
+    from xmsearch.evaluation.scoring import evaluate
 
     x, y, labels = generated(n, 50)
     samples, matcher, started = Samples(x, y, labels, labels), CCA().fit(x, y), time.perf_counter()

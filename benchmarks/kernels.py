@@ -13,14 +13,14 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import KernelCenterer
 
 from benchmarks.harness import Row, best_time, table
-from xmsearch.data.dataset import Samples
+from xmsearch.core.dataset import Samples
+from xmsearch.core.measures import compare
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.methods.posterior import Posterior
 from xmsearch.methods.rlpls import RLPLS
 from xmsearch.metrics import mean_average_precision
 from xmsearch.solvers.kernels import fit_kernel
-from xmsearch.solvers.measures import compare
 from xmsearch.solvers.mixtures import FLOOR
 
 N_COMPONENTS, N_GAUSSIANS, WIDTH = 30, 5, 0.5

@@ -5,8 +5,8 @@ from sklearn.metrics import label_ranking_average_precision_score
 from sklearn.svm import LinearSVC
 
 from benchmarks.harness import Row, best_time
+from xmsearch.core.measures import compare
 from xmsearch.metrics import mean_average_precision
-from xmsearch.solvers.measures import compare
 from xmsearch.solvers.svm import linear_svm
 
 

@@ -12,11 +12,11 @@ __version__ = "0.1.0"
 DEFAULT_OUT = "xmsearch-runs"
 
 _HOMES = {
-    "Choice": "xmsearch.space",
-    "Range": "xmsearch.space",
-    "Matcher": "xmsearch.methods.base",
-    "InputError": "xmsearch.errors",
-    "load_model": "xmsearch.model",
+    "Choice": "xmsearch.core.space",
+    "Range": "xmsearch.core.space",
+    "Matcher": "xmsearch.core.matcher",
+    "InputError": "xmsearch.core.errors",
+    "load_model": "xmsearch.models.model",
     "load_results": "xmsearch.reports.results",
     "run": "xmsearch.api",
     **{entry.class_name: entry.module for entry in BUILT_IN.values()},

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from xmsearch import DEFAULT_OUT
-from xmsearch.errors import InputError, XmsearchError
+from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.reports.results import Results, load_results
 from xmsearch.study.driver import Driver
 from xmsearch.study.file import read_study

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from xmsearch import InputError, load_model
-from xmsearch.data.dataset import Rows, Split
+from xmsearch.core.dataset import Rows, Split
+from xmsearch.core.memo import Memo
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.execution.fit import Fit, Material, run_fit
-from xmsearch.matching import match_files
-from xmsearch.memo import Memo
-from xmsearch.methods import code
+from xmsearch.fitting.fit import Fit, Material, run_fit
+from xmsearch.models.matching import match_files
+from xmsearch.usercode import code
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from tests.toy import GIVEN, METHOD, REDRAWN, TOY, write_study
-from xmsearch.errors import InputError, XmsearchError
+from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.execution.head import host_and_port
-from xmsearch.execution.outcome import Outcome
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.remote import bundle, ledgers
 from xmsearch.study.file import read_study
 from xmsearch.study.ledger import Ledger, writing

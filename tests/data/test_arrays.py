@@ -5,8 +5,8 @@ import scipy.io
 from PIL import Image
 from scipy import sparse
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.loading import read_matrix
-from xmsearch.errors import InputError
 
 
 def cell(*values):

@@ -15,10 +15,10 @@ from scipy.io import savemat
 from typer.testing import CliRunner
 
 from xmsearch.cli import data
+from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.data.catalog import SOURCES
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.errors import InputError, XmsearchError
 
 FILES = {"a.mat": b"features", "b.list": b"labels"}
 

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.loading import load, read_matrix
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import splits
-from xmsearch.errors import InputError
 
 
 def test_mfeat_gives_every_pair_of_the_paper_s_views():

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from xmsearch.data.dataset import Dataset, Rows, Split, View
+from xmsearch.core.dataset import Dataset, Rows, Split, View
+from xmsearch.core.errors import InputError
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import folds, splits
-from xmsearch.errors import InputError
 
 LABELS = np.random.default_rng(0).permutation(np.repeat(np.arange(8), 15))
 EVERY = Rows(np.arange(120), np.arange(120))

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from xmsearch.errors import InputError
+from xmsearch.core.errors import InputError
 
 NAMES = list("abcdef")
 SAVES = {

@@ -11,14 +11,14 @@ import pytest
 from sklearn.base import clone
 
 from xmsearch import methods
-from xmsearch.errors import InputError
-from xmsearch.memo import Memo
+from xmsearch.core.errors import InputError
+from xmsearch.core.matcher import Matcher, full_space
+from xmsearch.core.memo import Memo
+from xmsearch.core.space import Choice, DataProfile, ViewProfile
+from xmsearch.features.preprocessing import Preprocessor
 from xmsearch.methods import BUILT_IN
-from xmsearch.methods.base import Matcher, full_space
 from xmsearch.metrics import mean_average_precision
-from xmsearch.model import Model, load_model
-from xmsearch.preprocessing import Preprocessor
-from xmsearch.space import Choice, DataProfile, ViewProfile
+from xmsearch.models.model import Model, load_model
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -3,7 +3,8 @@ import sys
 import numpy as np
 import pytest
 
-from xmsearch.errors import InputError
+from xmsearch.core.errors import InputError
+from xmsearch.core.measures import unit_rows
 from xmsearch.methods import gcdl
 from xmsearch.methods.cdl import CDL
 from xmsearch.methods.csc import CoupledSparseCoding
@@ -11,7 +12,6 @@ from xmsearch.methods.gcdl import GCDL
 from xmsearch.methods.scdl import SCDL
 from xmsearch.methods.slim2 import SliM2
 from xmsearch.metrics import mean_average_precision, rank_k
-from xmsearch.solvers.measures import unit_rows
 from xmsearch.solvers.scaling import fit_scaling
 
 BASELINES = [CoupledSparseCoding, SCDL, CDL, SliM2]

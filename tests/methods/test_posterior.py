@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from xmsearch.errors import InputError
-from xmsearch.memo import Memo
+from xmsearch.core.errors import InputError
+from xmsearch.core.memo import Memo
 from xmsearch.methods.posterior import Posterior
 
 PRIORS = np.array([0.5, 0.3, 0.2])

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 
-from xmsearch.errors import InputError
+from xmsearch.core.errors import InputError
+from xmsearch.core.space import DataProfile, ViewProfile
 from xmsearch.methods.kpls import KernelPLS
 from xmsearch.methods.pls import PLS
 from xmsearch.methods.rlpls import RLPLS
 from xmsearch.metrics import mean_average_precision
-from xmsearch.space import DataProfile, ViewProfile
 
 RNG = np.random.default_rng(0)
 LABELS = np.arange(150) % 3

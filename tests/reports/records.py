@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from xmsearch.execution.outcome import Outcome
-from xmsearch.space import Choice, Range
+from xmsearch.core.space import Choice, Range
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.record import Cell, DatasetInfo, Manifest, Record, Run, Trial
 
 SPACE = {"gamma": Range(1e-5, 1.0, log=True), "n_atoms": Range(10, 100), "measure": Choice(["cosine", "dot"])}

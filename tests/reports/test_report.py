@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from tests.reports.records import add_cell, add_method, add_run, dataset, family, full, record
+from xmsearch.core.space import Choice, Range
 from xmsearch.reports.convergence import largest_rise
 from xmsearch.reports.document import STYLES, Alert, Figure, Table
 from xmsearch.reports.report import report
 from xmsearch.reports.results import Results
 from xmsearch.reports.settings import edge
-from xmsearch.space import Choice, Range
 from xmsearch.study.record import Published
 
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from tests.reports.records import SPACE, add_cell, add_method, dataset, full, record
-from xmsearch.errors import InputError
+from xmsearch.core.errors import InputError
+from xmsearch.core.space import Choice, Range
 from xmsearch.reports.results import Results, load_results
-from xmsearch.space import Choice, Range
 from xmsearch.study.ledger import writing
 from xmsearch.study.optuna_view import distribution, holds, importance
 

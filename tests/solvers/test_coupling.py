@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from xmsearch.core.measures import unit_rows
 from xmsearch.solvers import coupling
 from xmsearch.solvers.cca import cca, cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import Classes, Directions
-from xmsearch.solvers.measures import unit_rows
 
 N_CLASSES, N_ATOMS = 5, 7
 

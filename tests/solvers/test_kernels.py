@@ -5,11 +5,11 @@ import pytest
 from sklearn.metrics.pairwise import additive_chi2_kernel, euclidean_distances
 from sklearn.preprocessing import KernelCenterer
 
-from xmsearch.errors import InputError
+from xmsearch.core.errors import InputError
+from xmsearch.core.space import ViewProfile
 from xmsearch.solvers import kernels
 from xmsearch.solvers.chi2 import chi2_distances
 from xmsearch.solvers.kernels import KERNELS, fit_kernel, kernel_choices, kernel_features, pick_landmarks
-from xmsearch.space import ViewProfile
 
 ROWS, NEW = np.split(np.random.default_rng(0).dirichlet(np.ones(7), 150), [120])
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import ElasticNet
 
+from xmsearch.core.measures import unit_rows
 from xmsearch.solvers.coupling import Classes
 from xmsearch.solvers.dictionary import Coder, Factorisation
 from xmsearch.solvers.group_lasso import group_lasso, group_norms
 from xmsearch.solvers.lasso import exact_lasso, lasso
-from xmsearch.solvers.measures import unit_rows
 
 # Features, atoms and α: dense, sparse, dense and overcomplete, of low rank, and all zero.
 SHAPES = [(40, 24, 0.01), (40, 24, 0.4), (30, 50, 0.01), (5, 60, 0.02), (10, 8, 5.0)]

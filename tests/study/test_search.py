@@ -61,8 +61,8 @@ def test_5_and_15_trials_equal_20_and_a_second_run_refits_nothing(tmp_path, samp
 def test_the_winner_is_the_best_complete_trial_and_its_score_is_a_plain_refit(tmp_path):
     from sklearn.metrics import label_ranking_average_precision_score
 
-    from xmsearch.methods.code import find
-    from xmsearch.solvers.measures import compare
+    from xmsearch.core.measures import compare
+    from xmsearch.usercode.code import find
 
     still = {"use": "toy_method.py:Still", "search": {"ridge": {"low": 0.01, "high": 1e4, "log": True}}}
     results, _ = drive(write_study(tmp_path, methods={"still": still}))

@@ -9,7 +9,7 @@ import typer
 
 from xmsearch import __version__
 from xmsearch.cli import cluster, data, methods, results, study
-from xmsearch.errors import InputError, XmsearchError
+from xmsearch.core.errors import InputError, XmsearchError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

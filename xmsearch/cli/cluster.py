@@ -15,7 +15,7 @@ from xmsearch import DEFAULT_OUT
 from xmsearch.cli.display import command, print_results, progress_display
 from xmsearch.cli.options import OUT, Out, Study, study_folder
 from xmsearch.cli.study import conclude
-from xmsearch.errors import InputError, XmsearchError
+from xmsearch.core.errors import InputError, XmsearchError
 
 if TYPE_CHECKING:
     from xmsearch.execution.jobs import Jobs
@@ -141,7 +141,7 @@ def run_bundle(
     out: Annotated[Path, typer.Option()], version: Annotated[str, typer.Option()], retry_failed: RetryFailed = False
 ) -> None:
     """Run the study that Ray has unpacked into the working folder."""
-    from xmsearch.versions import numerical_versions
+    from xmsearch.fitting.versions import numerical_versions
 
     if version != (own := numerical_versions()["xmsearch"]):
         raise XmsearchError(f"xmsearch is {own}, but the study comes from {version}; install the same on both machines")

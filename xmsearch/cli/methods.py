@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from xmsearch.cli.display import print_table
-from xmsearch.spreadsheet import inert
+from xmsearch.reports.spreadsheet import inert
 
 
 def methods() -> None:
     """List the built-in methods, with what each needs."""
-    from xmsearch.methods import BUILT_IN, code
+    from xmsearch.methods import BUILT_IN
+    from xmsearch.usercode import code
 
     rows = [["name", "class", "needs", "multi-label", "source"]]
     for name in BUILT_IN:
@@ -36,8 +37,8 @@ def match(
     ] = False,
 ) -> None:
     """Rank a gallery for each query with a saved model. Prints CSV; rows without ids are numbered from 0."""
-    from xmsearch.matching import match_files
-    from xmsearch.model import load_model
+    from xmsearch.models.matching import match_files
+    from xmsearch.models.model import load_model
 
     matches = match_files(load_model(model, trust_code=trust_code), queries, gallery, query_view, top)
     writer = csv.writer(sys.stdout, lineterminator="\n")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from xmsearch import DEFAULT_OUT
-from xmsearch.errors import InputError, unknown
+from xmsearch.core.errors import InputError, unknown
 
 OUT = Path(DEFAULT_OUT)
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Holds mlflow.db and a folder for each study.")]

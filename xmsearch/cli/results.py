@@ -52,7 +52,7 @@ def report(
     ] = None,
 ) -> None:
     """Rebuild the report from the ledger, also while the study runs. Several studies share one table."""
-    from xmsearch.errors import InputError
+    from xmsearch.core.errors import InputError
     from xmsearch.reports.results import load_results
     from xmsearch.reports.write import write
 

@@ -7,12 +7,12 @@ from itertools import chain, combinations
 
 import numpy as np
 
+from xmsearch.core.dataset import Dataset, Rows, Split, View
+from xmsearch.core.errors import InputError, unknown
 from xmsearch.data.catalog import SOURCES
-from xmsearch.data.dataset import Dataset, Rows, Split, View
 from xmsearch.data.readers.table import natural_key
 from xmsearch.data.sources.collection import TEST, TRAIN, UNUSED, Collection, RawView
 from xmsearch.data.spec import DatasetSpec, SplitSpec
-from xmsearch.errors import InputError, unknown
 
 
 def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Dataset]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from xmsearch.errors import InputError, unknown
+from xmsearch.core.errors import InputError, unknown
 
 _FILE_KEYS = ("views", "labels", "groups", "train", "test", "id", "paired", "classes", "skip_unlabelled")
 

@@ -7,8 +7,8 @@ from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from urllib.request import urlopen
 
+from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.data.catalog import Source
-from xmsearch.errors import InputError, XmsearchError
 
 _MAX_FILE_BYTES = 2**28
 _TIMEOUT = 60

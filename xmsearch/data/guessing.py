@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.inspection import Item, items
 from xmsearch.data.readers.library import Library
 from xmsearch.data.readers.table import Table
@@ -21,7 +22,6 @@ from xmsearch.data.sources.columns import (
     stray_labels,
 )
 from xmsearch.data.spec import FileSpec
-from xmsearch.errors import InputError
 
 _TRAIN, _TEST = (re.compile(rf"(?i:{word}(ing)?)|(?<![a-z])(?i:{word[:2]})(?![a-z])") for word in ("train", "test"))
 _LABEL_NAME = re.compile(r"lab|class|cat|target|gnd|truth|(?<![a-z])(gt|l|y)(?![a-z])", re.IGNORECASE)

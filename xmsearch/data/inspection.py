@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers import arrays
 from xmsearch.data.readers.library import Library
 from xmsearch.data.readers.table import Table
 from xmsearch.data.sources.columns import index_columns, stray_labels
 from xmsearch.data.spec import FileSpec
-from xmsearch.errors import InputError
 
 _SHOWN = 12
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from xmsearch.core.dataset import Dataset
+from xmsearch.core.errors import InputError
 from xmsearch.data.assembly import assemble
 from xmsearch.data.catalog import SOURCES
-from xmsearch.data.dataset import Dataset
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.errors import InputError
 
 
 def load(name: str, spec: DatasetSpec, base: Path) -> list[Dataset]:

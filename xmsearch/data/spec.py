@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
+from xmsearch.core.errors import unknown
 from xmsearch.data.catalog import SOURCES, source_named
-from xmsearch.errors import unknown
 
 Column = int | str
 """A column's name, or its position: 1 is the first and -1 the last."""

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xmsearch.data.dataset import Dataset, Rows, Split, View
+from xmsearch.core.dataset import Dataset, Rows, Split, View
+from xmsearch.core.errors import InputError
+from xmsearch.core.hashing import seed_from
 from xmsearch.data.spec import DatasetSpec, SplitSpec
-from xmsearch.errors import InputError
-from xmsearch.hashing import seed_from
 
 _HOLD_OUT = 1 / 3
 _GROUP_DRAWS = 50

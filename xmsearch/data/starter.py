@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from xmsearch.data.dataset import Dataset
+from xmsearch.core.dataset import Dataset
+from xmsearch.core.errors import InputError
 from xmsearch.data.guessing import Entry, find, guess
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import folds, splits
-from xmsearch.errors import InputError
 
 _TEMPLATE = """\
 name: {name}

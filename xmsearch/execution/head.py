@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from xmsearch.errors import InputError, XmsearchError
-from xmsearch.versions import numerical_versions
+from xmsearch.core.errors import InputError, XmsearchError
+from xmsearch.fitting.versions import numerical_versions
 
 PATIENCE = 30  # seconds of silence after which the head counts as lost. At 60, Ray ends the process without a word
 _VERSIONS = b"xmsearch_versions"

@@ -18,7 +18,7 @@ from ray._private.ray_constants import DASHBOARD_CLIENT_MAX_SIZE
 from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
 from ray.job_submission import JobSubmissionClient
 
-from xmsearch.errors import InputError, XmsearchError
+from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.execution.head import PATIENCE, reach, require_same, require_token, wrong_token
 
 MAX_UPLOAD = DASHBOARD_CLIENT_MAX_SIZE

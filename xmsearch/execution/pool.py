@@ -13,12 +13,12 @@ from typing import Any
 
 import ray
 
-from xmsearch.errors import XmsearchError
-from xmsearch.execution.fit import Fit, Material
+from xmsearch.core.errors import XmsearchError
 from xmsearch.execution.head import lost, node_resources
-from xmsearch.execution.outcome import Outcome
 from xmsearch.execution.worker import Interrupted, Job, run_batch
-from xmsearch.versions import numerical_versions
+from xmsearch.fitting.fit import Fit, Material
+from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.versions import numerical_versions
 
 _BATCH_SECONDS = 0.25  # long enough to hide a task's overhead, short enough to lose little in a crash
 _TASKS_A_SECOND = 150  # each costs the driver about a millisecond, so on many cores batches are longer

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from xmsearch.errors import InputError, XmsearchError
+from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.execution.head import greet, live_nodes, lost, reach
 
 QUIET = {

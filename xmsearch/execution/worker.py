@@ -18,13 +18,13 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from xmsearch.data.dataset import Dataset, Split
-from xmsearch.errors import XmsearchError
-from xmsearch.execution.fit import Fit, Material, run_fit
-from xmsearch.execution.outcome import Outcome
-from xmsearch.memo import Memo
-from xmsearch.methods.code import MethodCode
-from xmsearch.versions import numerical_versions
+from xmsearch.core.dataset import Dataset, Split
+from xmsearch.core.errors import XmsearchError
+from xmsearch.core.memo import Memo
+from xmsearch.fitting.fit import Fit, Material, run_fit
+from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.versions import numerical_versions
+from xmsearch.usercode.code import MethodCode
 
 MEMO_BYTES = 512 * 2**20
 _GRACE = 2.0  # seconds past the time limit before a fit that ignores signals loses its process

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
-from xmsearch.space import DataProfile, Range, Space
 
 
 class Bilinear(SubspaceMatcher):

@@ -3,7 +3,7 @@
 from math import inf
 from numbers import Integral, Real
 
-from xmsearch.errors import InputError
+from xmsearch.core.errors import InputError
 
 
 def check_counts(method: object, *names: str, optional: bool = False) -> None:

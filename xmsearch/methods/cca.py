@@ -6,13 +6,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Training
+from xmsearch.core.matcher import Training
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.eigen import leading_svd
 from xmsearch.solvers.principal import Projection, principal_axes, principal_scores
 from xmsearch.solvers.scatter import class_means
-from xmsearch.space import DataProfile, Range, Space
 
 CLUSTER_CCA = "Rasiwasia, Mahajan, Mahadevan and Aggarwal, Cluster canonical correlation analysis, AISTATS 2014"
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Side, by_side
+from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import DictionaryMatcher, update_atoms
 from xmsearch.solvers.dictionary import Factorisation, fit_mapping, misfit, prediction_term
-from xmsearch.space import DataProfile, Range, Space
 
 
 class CDL(DictionaryMatcher):

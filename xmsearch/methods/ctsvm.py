@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.cca import CCA
 from xmsearch.methods.kernel_cca import KernelCCA
 from xmsearch.solvers.kernels import KernelMap, fit_kernel, pick_landmarks
-from xmsearch.space import DataProfile, Range, Space
 
 YEH = (
     "Yeh, Huang and Wang, Heterogeneous domain adaptation and classification by exploiting the correlation subspace, "

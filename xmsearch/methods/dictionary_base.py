@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Matcher, Side, Training, by_side
+from xmsearch.core.matcher import Matcher, Side, Training, by_side
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import fit_scaling
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 ALPHAS = Range(0.002, 0.2, log=True)
 

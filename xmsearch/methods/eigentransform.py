@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Side, by_side
+from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import SubspaceMatcher, component_range
 from xmsearch.solvers.principal import principal_scores
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 TARGETS = ("gallery", "x", "y")
 

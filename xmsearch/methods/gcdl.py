@@ -6,7 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Side, by_side
+from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.measures import unit_rows
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import ALPHAS, DictionaryMatcher, update_atoms
 from xmsearch.solvers.cca import cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import (
@@ -19,8 +21,6 @@ from xmsearch.solvers.coupling import (
     sample_rivalry,
 )
 from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
-from xmsearch.solvers.measures import unit_rows
-from xmsearch.space import DataProfile, Range, Space
 
 MIN_RIDGE = 1e-4
 """Covers the rounding in covariances of float32 codes."""

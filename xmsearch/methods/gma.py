@@ -7,13 +7,13 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Training
+from xmsearch.core.matcher import Training
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.methods.subspace import SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
 from xmsearch.solvers.scatter import class_scatter, intrinsic_scatter, penalty_scatter
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 
 class GMLDA(SubspaceMatcher):

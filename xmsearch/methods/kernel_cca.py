@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Side, by_side
+from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_positive
 from xmsearch.methods.cca import CCA, CLUSTER_CCA, ClusterCCA, MeanCCA
 from xmsearch.methods.subspace import WEIGHTING, component_range
 from xmsearch.solvers.kernels import KERNELS, KernelFeatures, KernelMap, kernel_choices, kernel_features, landmark_count
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 WIDTHS = Choice((0.5, 1.0, 2.0, 4.0))
 """A few values and not a range, so that trials share their decompositions."""

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from xmsearch.methods.base import by_side
+from xmsearch.core.matcher import by_side
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_positive
 from xmsearch.methods.pls import PLS
 from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
 from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 
 class KernelPLS(PLS):

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.methods.subspace import SubspaceMatcher
 from xmsearch.solvers.principal import Projection, column_means
-from xmsearch.space import DataProfile, Range, Space
 
 
 class LGCFL(SubspaceMatcher):

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.cca import class_sums
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
-from xmsearch.space import DataProfile, Range, Space
 
 
 class MvDA(SubspaceMatcher):

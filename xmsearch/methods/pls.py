@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Matcher, Side, by_side
+from xmsearch.core.matcher import Matcher, Side, by_side
+from xmsearch.core.measures import unit_rows
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts
-from xmsearch.solvers.measures import unit_rows
 from xmsearch.solvers.pls import KernelRegression, LinearRegression, pls
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 SPACES = ("output", "latent")
 

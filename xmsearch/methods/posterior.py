@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.errors import InputError
-from xmsearch.methods.base import Matcher, Side
+from xmsearch.core.errors import InputError
+from xmsearch.core.matcher import Matcher, Side
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.solvers.forest import fit_forest
 from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes
 from xmsearch.solvers.stacking import Stack, fit_stack
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 MAX_CHI2_FEATURES = 1024
 """With more features ``auto`` takes Hellinger's distance, a matrix product, for χ², which is many times slower."""

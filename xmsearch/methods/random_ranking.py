@@ -7,9 +7,9 @@ import numpy as np
 import xxhash
 from numpy.typing import ArrayLike
 
-from xmsearch.errors import InputError
-from xmsearch.hashing import seed_from
-from xmsearch.methods.base import Matcher, Side
+from xmsearch.core.errors import InputError
+from xmsearch.core.hashing import seed_from
+from xmsearch.core.matcher import Matcher, Side
 
 
 class RandomRanking(Matcher):

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Matcher, Side, Training, by_side
+from xmsearch.core.matcher import Matcher, Side, Training, by_side
+from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_positive
 from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
 from xmsearch.solvers.mixtures import class_mixture_distances
 from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
-from xmsearch.space import Choice, DataProfile, Range, Space
 
 
 class RLPLS(Matcher):

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import TranslatingMatcher, update_atoms
 from xmsearch.solvers.dictionary import Factorisation, fit_mapping, mapping_cost, prediction_term
-from xmsearch.space import DataProfile, Range, Space
 
 
 class SCDL(TranslatingMatcher):

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from xmsearch.methods.base import Side, by_side
+from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.methods.cca import CCA
 from xmsearch.methods.subspace import SubspaceMatcher, component_range
-from xmsearch.space import DataProfile, Range, Space
 
 
 class SCM(SubspaceMatcher):

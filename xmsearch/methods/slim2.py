@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import ALPHAS, TranslatingMatcher, update_atoms
 from xmsearch.solvers.coupling import Classes
 from xmsearch.solvers.dictionary import Factorisation, Quadratic, fit_mapping, mapping_cost
 from xmsearch.solvers.group_lasso import group_lasso, group_norms
-from xmsearch.space import DataProfile, Range, Space
 
 
 class SliM2(TranslatingMatcher):

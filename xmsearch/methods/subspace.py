@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.methods.base import Matcher, Side, by_side
+from xmsearch.core.matcher import Matcher, Side, by_side
+from xmsearch.core.space import DataProfile, Range
 from xmsearch.solvers.principal import Projection
-from xmsearch.space import DataProfile, Range
 
 MAX_SEARCHED_COMPONENTS = 128
 WEIGHTING = Range(0.0, 2.0)

@@ -7,10 +7,10 @@ from typing import IO
 
 import numpy as np
 
-from xmsearch import serialise
-from xmsearch.data.dataset import Dataset
-from xmsearch.errors import InputError
-from xmsearch.hashing import digest
+from xmsearch.core.dataset import Dataset
+from xmsearch.core.errors import InputError
+from xmsearch.core.hashing import digest
+from xmsearch.models import serialise
 from xmsearch.study.file import StudyFile, read_study
 from xmsearch.study.plan import Plan, make_plan
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from unittest.mock import patch
 
 from xmsearch.execution.jobs import MAX_UPLOAD, Jobs
+from xmsearch.fitting.versions import numerical_versions
 from xmsearch.remote import ledgers
-from xmsearch.versions import numerical_versions
 
 if TYPE_CHECKING:
     from xmsearch.reports.results import Results

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from xmsearch.errors import XmsearchError
+from xmsearch.core.errors import XmsearchError
 from xmsearch.study.ledger import FILE, Ledger, writing
 
 _PART, _END = "ledger: ", "ledger ends: "

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from xmsearch.execution.outcome import Outcome
-from xmsearch.space import Space
+from xmsearch.core.space import Space
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.record import Cell, DatasetInfo, Manifest, Record, Run, Trial
 
 AVERAGE = "average"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from xmsearch.errors import InputError, unknown
+from xmsearch.core.errors import InputError, unknown
 from xmsearch.reports import aggregate
 from xmsearch.reports.boards import Board, boards
 from xmsearch.reports.document import Tables

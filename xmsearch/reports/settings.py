@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from statistics import median_low
 from typing import Any
 
+from xmsearch.core.space import Choice, Range
 from xmsearch.reports import wording
 from xmsearch.reports.boards import Board
 from xmsearch.reports.document import Alert, Block, Column, Entry, Section, Table
 from xmsearch.reports.repeats import Series
-from xmsearch.space import Choice, Range
 
 EDGE = 0.05
 """The share of a range, at either end, that is its edge. A sampler almost never draws the bound itself."""

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
 from xmsearch.reports import latex, markdown, page
 from xmsearch.reports.document import Figure, one_line
 from xmsearch.reports.report import report
 from xmsearch.reports.results import Results
-from xmsearch.spreadsheet import inert
+from xmsearch.reports.spreadsheet import inert
 
 FRAMES = ("results", "summary", "trials", "stability")
 SUFFIXES = ("pdf", "png")

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from xmsearch.core.measures import unit_rows
 from xmsearch.solvers.cca import class_indicator
 from xmsearch.solvers.dictionary import Quadratic
-from xmsearch.solvers.measures import unit_rows
 
 SAME, DIFFERENT = 0.8, -0.5
 """The target correlations k of Eq. 10, as in the authors' release."""

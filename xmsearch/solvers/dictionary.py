@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xmsearch.core.measures import unit_rows
 from xmsearch.solvers.lasso import exact_lasso, lasso
-from xmsearch.solvers.measures import unit_rows
 
 START_SWEEPS = 5
 

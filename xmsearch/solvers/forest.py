@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xmsearch.memo import shared
-from xmsearch.solvers.blocks import row_blocks
+from xmsearch.core.blocks import row_blocks
+from xmsearch.core.memo import shared
 
 
 @dataclass(frozen=True)

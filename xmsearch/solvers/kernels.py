@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from xmsearch.errors import InputError, unknown
-from xmsearch.memo import shared
-from xmsearch.solvers.blocks import row_blocks
+from xmsearch.core.blocks import row_blocks
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.memo import shared
+from xmsearch.core.space import ViewProfile
 from xmsearch.solvers.principal import column_means
-from xmsearch.space import ViewProfile
 
 KERNELS = ("linear", "rbf", "chi2", "hellinger")
 HISTOGRAM_KERNELS = ("chi2", "hellinger")

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from xmsearch.errors import InputError
-from xmsearch.solvers.blocks import row_blocks
+from xmsearch.core.blocks import row_blocks
+from xmsearch.core.errors import InputError
 from xmsearch.solvers.cca import inverse_root
 
 SOLVERS = ("auto", "batched", "spams")

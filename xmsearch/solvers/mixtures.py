@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from xmsearch.memo import shared
+from xmsearch.core.memo import shared
 from xmsearch.solvers.kernels import pick_landmarks
 from xmsearch.solvers.principal import column_means, principal_axes
 

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import scipy.linalg
 
-from xmsearch.solvers.blocks import row_blocks
+from xmsearch.core.blocks import row_blocks
 from xmsearch.solvers.kernels import KernelMap, fit_kernel, kernel_features, pick_landmarks
 from xmsearch.solvers.principal import column_means
 

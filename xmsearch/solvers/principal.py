@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xmsearch.memo import shared
+from xmsearch.core.memo import shared
 
 BLOCK_ROWS = 2048
 """Rows centred at a time, so that no float64 copy of a tall matrix is made."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from xmsearch.memo import shared
+from xmsearch.core.measures import compare
+from xmsearch.core.memo import shared
 from xmsearch.solvers.cca import class_sums
-from xmsearch.solvers.measures import compare
 
 BLOCK = 2**22
 """Distances computed at a time."""

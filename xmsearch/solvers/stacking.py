@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-from xmsearch.memo import shared
-from xmsearch.solvers.blocks import row_blocks
+from xmsearch.core.blocks import row_blocks
+from xmsearch.core.memo import shared
 from xmsearch.solvers.kernels import Landmarks, decay, fit_distances, pick_landmarks
 from xmsearch.solvers.softmax import Softmax, fit_softmax
 

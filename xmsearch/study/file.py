@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
-from xmsearch.errors import InputError, unknown
+from xmsearch.core.errors import InputError, unknown
 from xmsearch.study.shipped import locate, shipped
 from xmsearch.study.spec import StudySpec
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from xmsearch.execution.fit import Fit
-from xmsearch.execution.outcome import Outcome
+from xmsearch.fitting.fit import Fit
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.agenda import Agenda, Promise
 from xmsearch.study.ledger import LedgerWriter
 from xmsearch.study.plan import CellPlan

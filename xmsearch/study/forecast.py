@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from xmsearch.execution.fit import Fit
 from xmsearch.execution.session import connected
 from xmsearch.execution.worker import MEMO_BYTES
+from xmsearch.fitting.fit import Fit
 from xmsearch.study.driver import Driver
 from xmsearch.study.ledger import FILE, LedgerWriter
 from xmsearch.study.plan import CellPlan, Plan

@@ -15,8 +15,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from xmsearch.errors import InputError, XmsearchError
-from xmsearch.execution.outcome import Outcome
+from xmsearch.core.errors import InputError, XmsearchError
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.record import Manifest, Record, Run, Trial
 
 FILE = "ledger.db"

@@ -11,15 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from xmsearch.data.dataset import Dataset
-from xmsearch.errors import InputError, unknown
-from xmsearch.execution.fit import run_fit
-from xmsearch.methods import BUILT_IN, code
-from xmsearch.methods.base import full_space, overrides
-from xmsearch.preprocessing import OPTIONS, Preprocessor
-from xmsearch.scoring import needs_embedding
-from xmsearch.space import MAX_POINTS, Choice, DataProfile, Range, Space
+from xmsearch.core.dataset import Dataset
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.matcher import full_space, overrides
+from xmsearch.core.space import MAX_POINTS, Choice, DataProfile, Range, Space
+from xmsearch.evaluation.scoring import needs_embedding
+from xmsearch.features.preprocessing import OPTIONS, Preprocessor
+from xmsearch.fitting.fit import run_fit
+from xmsearch.methods import BUILT_IN
 from xmsearch.study.file import StudyFile
+from xmsearch.usercode import code
 
 _PREPROCESSING = {
     f"preprocess.{prefix}{option}": (sides, option)

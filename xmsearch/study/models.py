@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
 from xmsearch.study.ledger import Ledger
 from xmsearch.study.record import Record
 

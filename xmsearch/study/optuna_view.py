@@ -10,8 +10,8 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from xmsearch.errors import InputError
-from xmsearch.space import Choice, Range
+from xmsearch.core.errors import InputError
+from xmsearch.core.space import Choice, Range
 from xmsearch.study.record import Trial
 
 EVALUATOR = "PED-ANOVA"

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from xmsearch.data.dataset import Dataset, Rows, Split, View
+from xmsearch.core.dataset import Dataset, Rows, Split, View
+from xmsearch.core.hashing import digest, seed_from
+from xmsearch.core.space import DataProfile
 from xmsearch.data.splits import folds, splits
-from xmsearch.execution.fit import Material
-from xmsearch.hashing import digest, seed_from
-from xmsearch.preprocessing import Preprocessor
-from xmsearch.space import DataProfile
+from xmsearch.features.preprocessing import Preprocessor
+from xmsearch.fitting.fit import Material
 from xmsearch.study.record import DatasetInfo
 from xmsearch.study.spec import StudySpec
 

@@ -5,22 +5,22 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from xmsearch.data.dataset import Dataset
+from xmsearch.core.dataset import Dataset
+from xmsearch.core.errors import InputError
+from xmsearch.core.hashing import digest, seed_from
+from xmsearch.core.space import Space
 from xmsearch.data.loading import load
-from xmsearch.errors import InputError
-from xmsearch.execution.fit import Fit, training_rows
+from xmsearch.evaluation.scoring import needs_embedding
 from xmsearch.execution.worker import Job
-from xmsearch.hashing import digest, seed_from
-from xmsearch.methods.code import MethodCode
-from xmsearch.scoring import needs_embedding
-from xmsearch.space import Space
+from xmsearch.fitting.fit import Fit, training_rows
+from xmsearch.fitting.versions import all_versions
 from xmsearch.study.file import StudyFile
 from xmsearch.study.method import Method
 from xmsearch.study.partition import Partition
 from xmsearch.study.record import Cell, Manifest, Published
 from xmsearch.study.sampling import grid
 from xmsearch.study.spec import MAX_TRIALS, StudySpec
-from xmsearch.versions import all_versions
+from xmsearch.usercode.code import MethodCode
 
 DEFAULT_TRIALS = 50
 TIE_BREAK = "soft_rank1"

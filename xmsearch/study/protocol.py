@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from xmsearch.execution.outcome import Outcome
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.fits import Fits
 from xmsearch.study.plan import CellPlan
 from xmsearch.study.record import Run

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from xmsearch.execution.outcome import Outcome
-from xmsearch.space import Choice, Range
+from xmsearch.core.space import Choice, Range
+from xmsearch.fitting.outcome import Outcome
 
 
 @dataclass

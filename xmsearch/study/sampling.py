@@ -7,8 +7,8 @@ from typing import Any
 import optuna
 from optuna.trial import TrialState, create_trial
 
-from xmsearch.hashing import seed_from
-from xmsearch.space import Choice, Space
+from xmsearch.core.hashing import seed_from
+from xmsearch.core.space import Choice, Space
 from xmsearch.study.optuna_view import distribution, quiet
 from xmsearch.study.record import Trial
 

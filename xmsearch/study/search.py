@@ -10,8 +10,8 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from xmsearch.execution.outcome import Outcome
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.agenda import Promise
 from xmsearch.study.fits import Fits
 from xmsearch.study.plan import CellPlan

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from xmsearch.errors import InputError, unknown
+from xmsearch.core.errors import InputError, unknown
 
 
 def shipped() -> dict[str, Path]:

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from xmsearch.core.errors import unknown
+from xmsearch.core.space import MAX_POINTS, Choice, Range
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.errors import unknown
-from xmsearch.scoring import check_metric
-from xmsearch.space import MAX_POINTS, Choice, Range
+from xmsearch.evaluation.scoring import check_metric
 
 MAX_TRIALS = 1_000_000
 _RESERVED = ("mlflow.db", "mlartifacts")  # they stand beside the studies' folders

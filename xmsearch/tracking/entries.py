@@ -8,7 +8,7 @@ import math
 from statistics import fmean
 from typing import Any
 
-from xmsearch.execution.outcome import Outcome
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.reports.repeats import Repeats
 from xmsearch.study.record import Cell, Manifest, Run, Trial
 from xmsearch.tracking.names import safe

@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from xmsearch.execution.outcome import Outcome
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.reports.repeats import Series, all_series
 from xmsearch.study.ledger import Ledger
 from xmsearch.study.models import model_fits

@@ -2,7 +2,7 @@
 
 import re
 
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
 
 
 def safe(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from xmsearch import __version__
 
 if TYPE_CHECKING:
-    from xmsearch.model import Model
+    from xmsearch.models.model import Model
 
 
 def descriptor() -> dict[str, str]:
@@ -35,6 +35,6 @@ class _Predictor:
 
 def _load_pyfunc(path: str) -> _Predictor:
     """MLflow's entry point. It passes no arguments through, so trust is given in the environment."""
-    from xmsearch.model import load_model
+    from xmsearch.models.model import load_model
 
     return _Predictor(load_model(path, trust_code=os.environ.get("XMSEARCH_TRUST_CODE") == "1"))

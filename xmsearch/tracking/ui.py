@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlencode
 
-from xmsearch.errors import InputError, XmsearchError
+from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.tracking.landing import PATH
 from xmsearch.tracking.location import QUIET, is_server, redact, tracking_uri
 from xmsearch.tracking.views import LANDING

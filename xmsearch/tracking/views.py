@@ -6,7 +6,7 @@ They are experiment tags, in the form that the UI's own "Save as new view" write
 import json
 from typing import Any
 
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
 from xmsearch.study.record import Manifest
 from xmsearch.tracking.names import safe
 

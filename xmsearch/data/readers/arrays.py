@@ -9,9 +9,9 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from xmsearch.core.errors import InputError, unknown
 from xmsearch.data.readers.matlab import Unreadable, Variables
 from xmsearch.data.readers.table import Table, check_size, text_table
-from xmsearch.errors import InputError, unknown
 
 _STEP = re.compile(r"[./](?P<field>[^./{(]+)|[{(]\s*(?P<index>\d+(?:\s*,\s*\d+)?)\s*[})]")
 _PICKLED = Unreadable("an array of Python objects, which only pickle can load; save numbers or .astype(str)")

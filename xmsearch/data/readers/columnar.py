@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.table import Table, tidy
-from xmsearch.errors import InputError
 
 LARGEST_EXACT = 2**53
 """A longer whole number is an id, and would lose digits as a float."""

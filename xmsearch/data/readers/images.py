@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.table import Table, check_size, natural_key, tidy
-from xmsearch.errors import InputError
 
 SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 CUHK_SIZE, CUHK_CROP = (200, 250), (155, 200)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from xmsearch.core.errors import InputError, unknown
 from xmsearch.data.readers import arrays, columnar, images, matlab, text
 from xmsearch.data.readers.table import Table
 from xmsearch.data.spec import FileSpec
-from xmsearch.errors import InputError, unknown
 
 _CONTAINERS = {
     ".mat": matlab.read_mat,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from xmsearch.errors import InputError, unknown
+from xmsearch.core.errors import InputError, unknown
 
 MAX_VALUES = 2**31
 """In one matrix: 16 GB as float64."""

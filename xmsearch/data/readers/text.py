@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.columnar import LARGEST_EXACT, from_arrow
 from xmsearch.data.readers.table import Table, text_table, tidy
 from xmsearch.data.spec import FileSpec
-from xmsearch.errors import InputError
 
 _SAMPLE_LINES = 40
 _TALL = 3000

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.table import Table, tidy
 from xmsearch.data.readers.text import is_number
 from xmsearch.data.spec import FileSpec
-from xmsearch.errors import InputError
 
 _INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|level_\d|index|idx|row(\.?names?)?|(\w+[ _.])?id|(file_?)?name|file|path")
 LABEL = re.compile(r"(class|true|gt)?[ _]?(labels?|class(es)?|category|target|ground[ _]?truth)([ _]?(id|name))?")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.catalog import locate
 from xmsearch.data.readers.images import CUHK_CROP, image_files, pixels
 from xmsearch.data.sources.collection import Collection, RawView, train_then_test
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.errors import InputError
 
 _PUBLISHED = (88, 100)
 

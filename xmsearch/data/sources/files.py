@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import TEST, TRAIN, Collection, RawView, train_then_test
 from xmsearch.data.sources.columns import is_counter
@@ -13,7 +14,6 @@ from xmsearch.data.sources.given import given_sides
 from xmsearch.data.sources.ids import keys
 from xmsearch.data.sources.part import Part, PartReader
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.errors import InputError
 
 
 def read(spec: DatasetSpec, base: Path) -> Collection:

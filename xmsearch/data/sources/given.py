@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import TEST, TRAIN, UNUSED, train_then_test
 from xmsearch.data.sources.columns import chosen_columns, index_columns, names_of
 from xmsearch.data.sources.ids import join
 from xmsearch.data.spec import FileSpec, SplitSpec
-from xmsearch.errors import InputError
 
 _WORDS = {
     **dict.fromkeys(("train", "training", "tr", "trainval", "val", "valid", "validation", "dev"), TRAIN),

@@ -5,9 +5,9 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.images import SUFFIXES
 from xmsearch.data.sources.columns import is_counter
-from xmsearch.errors import InputError
 
 
 def keys(ids: np.ndarray) -> list[str]:

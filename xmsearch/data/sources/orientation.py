@@ -1,8 +1,8 @@
 """Whether samples are rows or columns, from the one count that all the files of a data set share."""
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.table import Table
 from xmsearch.data.spec import FileSpec
-from xmsearch.errors import InputError
 
 _SETTLE = "say `samples: rows` or `samples: columns`"
 

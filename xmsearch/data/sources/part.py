@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import TEXT_OPTIONS, Library
 from xmsearch.data.readers.table import Table
 from xmsearch.data.sources import columns as roles
@@ -12,7 +13,6 @@ from xmsearch.data.sources.given import sides_from_words
 from xmsearch.data.sources.ids import join, positions, refuse_other_order
 from xmsearch.data.sources.orientation import orient, stated
 from xmsearch.data.spec import DatasetSpec, FileSpec, PartSpec
-from xmsearch.errors import InputError
 
 _INHERITED = (*TEXT_OPTIONS, "samples", "id", "size")
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import Library
 from xmsearch.data.readers.table import Table, find_columns
 from xmsearch.data.sources.columns import features_of, index_columns, row_ids, spare_index_columns, stray_labels
 from xmsearch.data.sources.orientation import can_turn
 from xmsearch.data.spec import FileSpec
-from xmsearch.errors import InputError
 
 Layout = tuple[Table, list[int], list[np.ndarray]]
 """The table with samples in rows, its feature columns, and its ids."""

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.catalog import locate
 from xmsearch.data.readers.arrays import descend, split_selector
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import Collection, RawView, train_then_test
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.errors import InputError
 
 _WORDS = 399
 _PUBLISHED = (2808, 2841)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from xmsearch.core.errors import InputError
+from xmsearch.core.hashing import digest
 from xmsearch.data.catalog import locate
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import Collection, RawView, train_then_test
 from xmsearch.data.sources.columns import features_of
 from xmsearch.data.sources.orientation import with_samples
 from xmsearch.data.spec import DatasetSpec, FileSpec
-from xmsearch.errors import InputError
-from xmsearch.hashing import digest
 
 CLASSES = ("art", "biology", "geography", "history", "literature", "media", "music", "royalty", "sport", "warfare")
 _REDUCED = ("art", "biology", "literature", "sport", "warfare")

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from xmsearch import metrics
-from xmsearch.errors import InputError
+from xmsearch.core.errors import InputError
 from xmsearch.metrics import mean_average_precision, precision_at_k, rank_k
 
 
@@ -51,7 +50,7 @@ def test_map_without_ties_is_scikit_learns_at_any_block_size(dtype, monkeypatch)
     scores, queries, gallery = rng.normal(size=(30, 90)).astype(dtype), rng.integers(4, size=30), np.arange(90) % 4
     expected = np.mean([average_precision_score(gallery == q, row) for row, q in zip(scores, queries, strict=True)])
     for block in (1, 700, 10**6):
-        monkeypatch.setattr(metrics, "BLOCK", block)
+        monkeypatch.setattr("xmsearch.evaluation.relevance.BLOCK", block)
         assert mean_average_precision(np.asfortranarray(scores), queries, gallery) == pytest.approx(expected)
 
 

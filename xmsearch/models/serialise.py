@@ -11,8 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from xmsearch.errors import InputError
-from xmsearch.methods.base import Matcher
+from xmsearch.core.errors import InputError
+from xmsearch.core.matcher import Matcher
+
+_OWN_PACKAGES = ("xmsearch.methods.", "xmsearch.solvers.", "xmsearch.features.")
+_MOVED_SINCE_FORMAT_1 = {"xmsearch.preprocessing": "xmsearch.features.preprocessing"}
 
 
 def encode(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -67,7 +70,8 @@ def decode(node: Any, arrays: list[np.ndarray], *, trusted: bool) -> Any:
 
 def _class(name: str, trusted: bool) -> type:
     module, _, class_name = name.partition(":")
-    if not (trusted or module.startswith(("xmsearch.methods.", "xmsearch.solvers.", "xmsearch.preprocessing"))):
+    module = _MOVED_SINCE_FORMAT_1.get(module, module)
+    if not (trusted or module.startswith(_OWN_PACKAGES)):
         raise untrusted(name)
     found = attrgetter(class_name)(importlib.import_module(module))
     if not (isinstance(found, type) and (issubclass(found, Matcher) or dataclasses.is_dataclass(found))):

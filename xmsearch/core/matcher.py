@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from xmsearch.errors import InputError, unknown
-from xmsearch.solvers.measures import MEASURES, compare
-from xmsearch.space import Choice, DataProfile, Space
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.measures import MEASURES, compare
+from xmsearch.core.space import Choice, DataProfile, Space
 
 Side = Literal["x", "y"]
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xmsearch.data.dataset import Samples
-from xmsearch.errors import InputError, unknown
-from xmsearch.methods.base import Matcher, overrides
-from xmsearch.metrics import Relevance
-from xmsearch.solvers.blocks import row_blocks
-from xmsearch.solvers.measures import compare, normalise
-from xmsearch.solvers.ranking import Ranking
+from xmsearch.core.blocks import row_blocks
+from xmsearch.core.dataset import Samples
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.matcher import Matcher, overrides
+from xmsearch.core.measures import compare, normalise
+from xmsearch.evaluation.ranking import Ranking
+from xmsearch.evaluation.relevance import Relevance
 
 SVM_METRICS = ("svm_accuracy", "svm_rbf_accuracy")
 PLAIN_METRICS = ("map", "soft_rank1", *SVM_METRICS)

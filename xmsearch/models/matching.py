@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from xmsearch.core.errors import InputError
 from xmsearch.data.loading import read_matrix
-from xmsearch.errors import InputError
-from xmsearch.model import Model
+from xmsearch.models.model import Model
 
 
 def match_files(

@@ -10,14 +10,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch import __version__, serialise
+from xmsearch import __version__
+from xmsearch.core.blocks import row_blocks
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.matcher import Matcher, Side, by_side, check_matrix, overrides
+from xmsearch.core.measures import compare
 from xmsearch.data.readers.table import find_columns
-from xmsearch.errors import InputError, unknown
-from xmsearch.methods.base import Matcher, Side, by_side, check_matrix, overrides
-from xmsearch.methods.code import MethodCode
-from xmsearch.preprocessing import Preprocessor
-from xmsearch.solvers.blocks import row_blocks
-from xmsearch.solvers.measures import compare
+from xmsearch.features.preprocessing import Preprocessor
+from xmsearch.models import serialise
+from xmsearch.usercode.code import MethodCode
 
 FORMAT = 1
 

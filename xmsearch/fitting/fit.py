@@ -12,15 +12,15 @@ from unittest.mock import patch
 
 import numpy as np
 
-from xmsearch.data.dataset import Dataset, Rows, Samples, Split
-from xmsearch.execution.outcome import Outcome
-from xmsearch.hashing import digest
-from xmsearch.memo import Memo
-from xmsearch.methods.base import Matcher
-from xmsearch.methods.code import MethodCode
-from xmsearch.model import Model
-from xmsearch.preprocessing import Preprocessor
-from xmsearch.scoring import Scores, evaluate
+from xmsearch.core.dataset import Dataset, Rows, Samples, Split
+from xmsearch.core.hashing import digest
+from xmsearch.core.matcher import Matcher
+from xmsearch.core.memo import Memo
+from xmsearch.evaluation.scoring import Scores, evaluate
+from xmsearch.features.preprocessing import Preprocessor
+from xmsearch.fitting.outcome import Outcome
+from xmsearch.models.model import Model
+from xmsearch.usercode.code import MethodCode
 
 
 class Material(NamedTuple):

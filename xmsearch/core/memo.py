@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
 
 P = ParamSpec("P")
 T = TypeVar("T")

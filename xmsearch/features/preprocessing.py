@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xmsearch.errors import InputError
-from xmsearch.solvers.measures import unit_rows
+from xmsearch.core.errors import InputError
+from xmsearch.core.measures import unit_rows
+from xmsearch.core.space import ViewProfile
 from xmsearch.solvers.principal import Projection, column_means, count_components, principal_axes
-from xmsearch.space import ViewProfile
 
 OPTIONS = ("sqrt", "unit", "standardize", "pca")
 

@@ -7,13 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, normalize
 from sklearn.svm import SVC, LinearSVC
 
-from xmsearch import metrics, scoring
-from xmsearch.data.dataset import Samples
-from xmsearch.errors import InputError
-from xmsearch.methods.base import Matcher
+from xmsearch.core.dataset import Samples
+from xmsearch.core.errors import InputError
+from xmsearch.core.matcher import Matcher
+from xmsearch.core.measures import MEASURES
+from xmsearch.evaluation import scoring
+from xmsearch.evaluation.scoring import check_metric, evaluate, needs_embedding
 from xmsearch.metrics import mean_average_precision, precision_at_k, rank_k
-from xmsearch.scoring import check_metric, evaluate, needs_embedding
-from xmsearch.solvers.measures import MEASURES
 
 RANKED = ["map", "map@7", "precision@5", "rank1", "rank3", "soft_rank1"]
 
@@ -61,7 +61,7 @@ def test_metric_names():
 @pytest.mark.parametrize("gallery", [None, samples(3, 20, 30)])
 def test_scores_in_blocks_are_the_metrics_of_the_whole_matrix(matcher, gallery, monkeypatch):
     monkeypatch.setattr(scoring, "SCORE_BLOCK", 500)
-    monkeypatch.setattr(metrics, "BLOCK", 150)
+    monkeypatch.setattr("xmsearch.evaluation.relevance.BLOCK", 150)
     test, others = samples(2), gallery or samples(2)
     results = score(matcher, RANKED, gallery=gallery)
     for query, whole in {

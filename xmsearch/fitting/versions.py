@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from xmsearch import __version__
-from xmsearch.hashing import digest
+from xmsearch.core.hashing import digest
 
 
 def _installed(name: str) -> str:
@@ -19,8 +19,8 @@ def _installed(name: str) -> str:
 @cache
 def numerical_versions() -> dict[str, str]:
     """What every node must share with the driver for a fit to give the same result anywhere."""
-    package = Path(__file__).parent
-    patterns = ("*.py", "methods/*.py", "solvers/*.py", "execution/*.py", "data/dataset.py")
+    package = Path(__file__).parents[1]
+    patterns = [f"{layer}/*.py" for layer in ("core", "solvers", "methods", "features", "evaluation", "fitting")]
     source = digest(sorted(file.read_text("utf-8") for pattern in patterns for file in package.glob(pattern)))
     libraries = {name: _installed(name) for name in ("numpy", "scipy", "scikit-learn", "numba", "spams-bin")}
     return {"xmsearch": f"{__version__}+{source[:8]}", **libraries}

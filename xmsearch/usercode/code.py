@@ -14,10 +14,10 @@ from pathlib import Path
 from types import ModuleType
 
 import xmsearch
-from xmsearch.errors import InputError, unknown
-from xmsearch.hashing import digest
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.hashing import digest
+from xmsearch.core.matcher import Matcher
 from xmsearch.methods import BUILT_IN
-from xmsearch.methods.base import Matcher
 
 _PACKAGE = Path(xmsearch.__file__).parent
 _FILE_PREFIX = "xmsearch_file_"  # so that a user's cca.py or random.py shadows nothing

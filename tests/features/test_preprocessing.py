@@ -4,11 +4,11 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 
-from xmsearch.errors import InputError
-from xmsearch.memo import Memo
-from xmsearch.preprocessing import Preprocessor
+from xmsearch.core.errors import InputError
+from xmsearch.core.memo import Memo
+from xmsearch.core.space import ViewProfile
+from xmsearch.features.preprocessing import Preprocessor
 from xmsearch.solvers import principal
-from xmsearch.space import ViewProfile
 
 
 def rows(n, d, seed=0):

@@ -1,0 +1,1 @@
+"""From embeddings to scores: ranking, relevance and metrics."""

@@ -1,0 +1,1 @@
+"""Training and evaluating one setting. It knows nothing of Ray or of studies."""
