@@ -13,9 +13,13 @@ EVERY = Rows(np.arange(120), np.arange(120))
 
 
 def make(labels=LABELS, labels_y=None, groups=None, **options):
-    x = View("a", np.zeros((len(labels), 1)), labels, groups)
-    y = replace(x, name="b") if labels_y is None else View("b", np.zeros((len(labels_y), 1)), labels_y)
-    return Dataset("d", x, y, paired=labels_y is None, **options)
+    x = View("a", np.zeros((len(labels), 1)), np.arange(len(labels)), labels, groups)
+    y = (
+        replace(x, name="b")
+        if labels_y is None
+        else View("b", np.zeros((len(labels_y), 1)), len(labels) + np.arange(len(labels_y)), labels_y)
+    )
+    return Dataset("d", x, y, **options)
 
 
 def spec(**entry):
@@ -49,7 +53,7 @@ def test_folds_partition_the_training_rows(kind):
         for fold in made:
             assert np.array_equal(getattr(fold.train, side), np.setdiff1d(train, getattr(fold.test, side)))
     for part in (split, *made, *folds(dataset, split.train, 1, 0)):
-        assert part.train.aligned == dataset.paired
+        assert dataset.aligned(part.train) == dataset.paired
         for whole in (dataset.x.groups, LABELS if dataset.unseen_classes else None):
             assert whole is None or not set(whole[part.train.x]) & set(whole[part.test.x])
 
@@ -84,7 +88,7 @@ def test_unpaired_training_is_nested_and_redrawn_on_a_fixed_split():
     assert first.name != second.name and not np.array_equal(first.train.x, second.train.x) and first.test is fixed.test
     for rows, scale in ((first.train, 2), *((fold.train, 1) for fold in folds(dataset, first.train, 2, 0))):
         assert [set(np.bincount(LABELS[side])) for side in (rows.x, rows.y)] == [{2 * scale}, {scale}]
-        assert np.array_equal(rows.pairs().x, rows.y)
+        assert np.array_equal(dataset.pairs(rows).x, rows.y)
 
 
 def test_leave_one_class_out_folds_rank_against_all_training_rows():

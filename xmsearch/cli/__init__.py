@@ -8,26 +8,13 @@ from typing import Annotated
 import typer
 
 from xmsearch import __version__
-from xmsearch.cli import cluster, data, methods, results, study
+from xmsearch.cli import cluster, data, methods, models, results, study, tracking
 from xmsearch.core.errors import InputError, XmsearchError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    study.run,
-    study.plan,
-    results.status,
-    results.report,
-    results.ui,
-    results.sync,
-    cluster.node,
-    cluster.submit,
-    cluster.pull,
-    methods.methods,
-    methods.match,
-    data.inspect,
-    data.init,
-):
-    app.command()(command)
+for group in (study, results, tracking, cluster, methods, models, data):
+    for command in group.COMMANDS:
+        app.command()(command)
 app.add_typer(data.datasets, name="datasets")
 app.add_typer(cluster.on_head, name="on-head")
 

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from xmsearch import DEFAULT_OUT
-from xmsearch.cli.display import command, print_results, progress_display
+from xmsearch.cli.display import command, print_results
 from xmsearch.cli.options import OUT, Out, Study, study_folder
+from xmsearch.cli.progress import progress_display
 from xmsearch.cli.study import conclude
 from xmsearch.core.errors import InputError, XmsearchError
 
@@ -181,3 +182,6 @@ def send_ledger(out: Annotated[Path, typer.Option()], name: Annotated[str, typer
             print(line, flush=True)
         time.sleep(_PULL_SECONDS)
     os.ftruncate(sys.stdout.fileno(), 0)
+
+
+COMMANDS = (node, submit, pull)

@@ -82,3 +82,6 @@ def fetch(
     downloaded = fetching.fetch(source, folder, url)
     _say(f"{name} is {'now' if downloaded else 'already'} in {folder}, with the right checksums.")
     _say(f"Cite: {source.citation}")
+
+
+COMMANDS = (inspect, init)

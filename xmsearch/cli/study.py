@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from xmsearch.cli.display import command, duration, print_results, print_table, progress_display
+from xmsearch.cli.display import command, print_results, print_table
 from xmsearch.cli.options import OUT, Out, Study
+from xmsearch.cli.progress import duration, progress_display
 
 if TYPE_CHECKING:
     from xmsearch.reports.results import Results
@@ -84,3 +85,6 @@ def plan(
     print(f"On {cores} cores: about {time}, and up to {gigabytes:.1f} GB of memory.")
     if cores > cost.parallel:
         print(f"Only about {cost.parallel} fits can run at once; a larger `search.window` would use more cores.")
+
+
+COMMANDS = (run, plan)

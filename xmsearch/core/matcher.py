@@ -1,17 +1,16 @@
 """What every matcher is: a scikit-learn estimator that scores one view's samples against the other's."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from xmsearch.core.dataset import Side
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.measures import MEASURES, compare
 from xmsearch.core.space import Choice, DataProfile, Space
-
-Side = Literal["x", "y"]
 
 
 class Training(NamedTuple):
@@ -40,6 +39,11 @@ class Matcher(BaseEstimator):
     multilabel: ClassVar[bool] = False
     """``fit`` accepts a samples × classes boolean matrix as labels (or ignores labels)."""
 
+    converges: ClassVar[bool] = False
+    """``steps`` ends by a rule of its own, so a study chooses the step only if it is given a ``patience``."""
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """The parameters that ``adjusted`` can change without training again."""
+
     citation: ClassVar[str] = ""
     caveat: ClassVar[str] = ""
     """Printed with the method's results, where it is a reconstruction of the paper's."""
@@ -53,7 +57,27 @@ class Matcher(BaseEstimator):
 
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         """Learn from pairs and their ``labels``, or from unpaired views with ``labels`` and ``labels_y``."""
-        raise NotImplementedError(f"{type(self).__name__} has no fit method")
+        self.history_: dict[str, list[float]] = {}
+        arguments = (X, Y, labels) if labels_y is None else (X, Y, labels, labels_y)
+        for values in self.steps(*arguments):
+            self.record_step(values)
+        return self
+
+    def steps(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Iterator[Any]:
+        """Write this in place of ``fit`` to learn in steps. Yield ``{name: number}`` after each, ready to ``embed``."""
+        raise NotImplementedError(f"{type(self).__name__} has neither fit nor steps")
+
+    def record_step(self, values: Mapping[str, Any] | None) -> None:
+        """Add what a step yielded to ``history_``."""
+        for name, value in (values or {}).items():
+            self.history_.setdefault(name, []).append(float(value))
+
+    def adjusted(self, **params: Any) -> Self:
+        """A copy of this fitted model, as a fit with these ``adjustable`` parameters would have left it.
+
+        A count may be lowered, never raised.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no adjustable parameters")
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         """Rows of view ``"x"`` or ``"y"`` in the shared space."""

@@ -20,7 +20,7 @@ def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Datas
     raw = {view: _select(collection.views[view], spec, notes) for view in spec.view_names}
     if protocol and not protocol.given:
         raw = {view: replace(rows, sides=None) for view, rows in raw.items()}
-    views, classes = _number(raw)
+    views, classes = _number(raw, paired=collection.paired)
     views = {key: replace(view, columns=collection.columns.get(key, ())) for key, view in views.items()}
     _check_protocol(views, classes, spec)
     leave_one_out = bool(protocol and protocol.leave_one_class_out)
@@ -34,7 +34,6 @@ def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Datas
             name=name if len(views) == 2 else f"{name}/{x}-{y}",
             x=views[x],
             y=views[y],
-            paired=collection.paired,
             labelled=bool(classes),
             unseen_classes=not classes or leave_one_out or bool(protocol and protocol.unseen_classes),
             queries=tuple(side for side, view in (("x", x), ("y", y)) if view in queries),
@@ -91,7 +90,7 @@ def _select(view: RawView, spec: DatasetSpec, notes: list[str]) -> RawView:
     return view.take(keep)
 
 
-def _number(raw: dict[str, RawView]) -> tuple[dict[str, View], tuple[str, ...]]:
+def _number(raw: dict[str, RawView], *, paired: bool) -> tuple[dict[str, View], tuple[str, ...]]:
     """Training classes are numbered first, so that no test label can shift them."""
     labels = {name: view.labels for name, view in raw.items() if view.labels is not None}
     trained: set[str] = set()
@@ -101,14 +100,16 @@ def _number(raw: dict[str, RawView]) -> tuple[dict[str, View], tuple[str, ...]]:
     classes = tuple(sorted(every, key=lambda label: (label not in trained, natural_key(label))))
     several = any(values.dtype == object and max(map(len, values), default=0) > 1 for values in labels.values())
     groups = np.unique(np.concatenate([[""], *(view.groups for view in raw.values() if view.groups is not None)]))
+    longest = max(len(view.features) for view in raw.values())
     views = {
         name: View(
             name,
             np.ascontiguousarray(view.features),
+            np.arange(len(view.features)) + (0 if paired else place * longest),
             _encode(labels[name], classes, several=several) if labels else np.arange(len(view.features)),
             None if view.groups is None else np.searchsorted(groups, view.groups),
         )
-        for name, view in raw.items()
+        for place, (name, view) in enumerate(raw.items())
     }
     if labels and len(classes) < 2:
         raise InputError(f"the labels name {len(classes)} class(es), {list(classes)}; matching needs two or more")

@@ -21,7 +21,8 @@ from threadpoolctl import ThreadpoolController
 from xmsearch.core.dataset import Dataset, Split
 from xmsearch.core.errors import XmsearchError
 from xmsearch.core.memo import Memo
-from xmsearch.fitting.fit import Fit, Material, run_fit
+from xmsearch.fitting.fit import Fit, Material
+from xmsearch.fitting.isolation import run_fit
 from xmsearch.fitting.outcome import Outcome
 from xmsearch.fitting.versions import numerical_versions
 from xmsearch.usercode.code import MethodCode

@@ -2,13 +2,10 @@
 
 import copy
 import inspect
-import random
-import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 
@@ -50,32 +47,13 @@ class _Prepared:
     gallery: np.ndarray | None
 
 
-def training_rows(split: Split, method: type[Matcher]) -> Rows:
-    return split.train.pairs() if method.needs_pairs else split.train
+def training_rows(dataset: Dataset, split: Split, method: type[Matcher]) -> Rows:
+    return dataset.pairs(split.train) if method.needs_pairs else split.train
 
 
-def run_fit(material: Material, code: MethodCode, fit: Fit, memo: Memo) -> Outcome:
-    """Users' methods may draw from the global generators, or from new ones with no seed, so all those are seeded."""
-    method = code.load()
-    if not code.custom:
-        return _fit_and_score(material, code, method, fit, memo)
-    with patch("numpy.random.bit_generator.randbits", random.getrandbits):
-        # An import draws from them too, and only in a worker's first fit, which is therefore made again.
-        for _ in range(2):
-            random.seed(fit.seed)
-            np.random.seed(fit.seed)
-            seeded, n_modules = _global_generators(), len(sys.modules)
-            outcome = _fit_and_score(material, code, method, fit, memo)
-            drew = _global_generators() != seeded
-            if not drew or len(sys.modules) == n_modules:
-                break
-    outcome.deterministic &= not drew
-    return outcome
-
-
-def _fit_and_score(material: Material, code: MethodCode, method: type[Matcher], fit: Fit, memo: Memo) -> Outcome:
+def fit_and_score(material: Material, code: MethodCode, method: type[Matcher], fit: Fit, memo: Memo) -> Outcome:
     dataset, split = material
-    rows = training_rows(split, method)
+    rows = training_rows(dataset, split, method)
     clock = [time.perf_counter()]
     with memo.active():
         x, y = (_prepare(dataset, split, rows, side, fit, memo) for side in "xy")
@@ -88,7 +66,7 @@ def _fit_and_score(material: Material, code: MethodCode, method: type[Matcher], 
         clock.append(time.perf_counter())
         matcher = _construct(method, fit)
         arguments = samples("train", rows)
-        matcher.fit(*arguments[:3] if dataset.paired and rows.aligned and _takes(matcher.fit, 3) else arguments)
+        matcher.fit(*arguments[:3] if dataset.aligned(rows) and _takes(matcher.fit, 3) else arguments)
         clock.append(time.perf_counter())
         scores = evaluate(
             matcher,
@@ -148,12 +126,6 @@ def _prepare(dataset: Dataset, split: Split, train: Rows, side: str, fit: Fit, m
         return _Prepared(preprocessor, fitted, preprocessor.transform(take(split.test)), gallery)
 
     return memo.get(digest(fit.split, side, options, train is split.train), compute)
-
-
-def _global_generators() -> tuple[Any, ...]:
-    """Their state."""
-    _, words, *position = np.random.get_state()
-    return random.getstate(), np.asarray(words).tobytes(), position
 
 
 def _with_average(scores: dict[str, Scores]) -> dict[str, dict[str, float]]:

@@ -13,6 +13,10 @@ class Outcome:
     """``prepare``, ``fit`` and ``score``. Work shared with an earlier fit on the same worker is not counted again."""
     detail: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For final runs, by query side: ``per_query``, ``chance`` and ``curves``, as in ``scoring.Scores``, as lists."""
+    curve: dict[str, list[float]] = field(default_factory=dict)
+    """For a validation fit of a method that learns in steps: the scored ``steps``, from 1, and their ``values``."""
+    output: str = ""
+    """The end of what a custom method printed."""
     deterministic: bool = False
     """Another seed would give the same result."""
     failure: Literal["", "error", "timeout", "crash"] = ""

@@ -17,7 +17,7 @@ from xmsearch.core.matcher import full_space, overrides
 from xmsearch.core.space import MAX_POINTS, Choice, DataProfile, Range, Space
 from xmsearch.evaluation.scoring import needs_embedding
 from xmsearch.features.preprocessing import OPTIONS, Preprocessor
-from xmsearch.fitting.fit import run_fit
+from xmsearch.fitting.isolation import run_fit
 from xmsearch.methods import BUILT_IN
 from xmsearch.study.file import StudyFile
 from xmsearch.usercode import code

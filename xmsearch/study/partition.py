@@ -51,7 +51,7 @@ class Partition:
         if rows is None:
             return ""
         (of_x, of_y), data = self._row_hashes, self.dataset
-        paired = data.paired and rows.pairs().x.searchsorted(np.concatenate([rows.x, rows.y]))
+        paired = data.pairs(rows).x.searchsorted(np.concatenate([rows.x, rows.y]))
         return digest(of_x[rows.x], of_y[rows.y], data.x.labels[rows.x], data.y.labels[rows.y], paired)
 
     def _register(self, split: Split) -> str:

@@ -35,7 +35,7 @@ class CellPlan:
         method.check_suits(self.dataset)
         params, preprocess = method.resolve(method.fixed, self.dataset.preprocess)
         profiles = {
-            name: partition.profile(name, training_rows(split, method.cls), preprocess)
+            name: partition.profile(name, training_rows(self.dataset, split, method.cls), preprocess)
             for name, split in partition.splits.items()
         }
         self.spaces: dict[str, Space] = {name: method.space(profile) for name, profile in profiles.items()}
@@ -106,7 +106,7 @@ class CellPlan:
     def describe(self) -> Cell:
         method, first = self.method, next(iter(self.spaces))
         notes = [method.cls.caveat] if method.cls.caveat else []
-        if method.cls.needs_pairs and not self.partition.splits[first].train.aligned:
+        if method.cls.needs_pairs and not self.dataset.aligned(self.partition.splits[first].train):
             notes.append("It needs pairs, so it was trained on the paired subset of the unpaired training set.")
         untuned = self.test_fit(first, 0, method.fixed, "scores").key
         return Cell(

@@ -31,6 +31,15 @@ class DatasetInfo:
     """Rows in any split. It is more than the two above where each split trains on a sample."""
     n_classes: int
     notes: list[str]
+    warnings: list[str] = field(default_factory=list)
+    """What may flatter the scores. The terminal shows these too."""
+    relevant: str = "class"
+    """What a query should find: the same ``class`` or the same ``item``."""
+    drawn: bool = False
+    """The split is drawn anew for each repeat, so ``fixed_test`` can hold only by having one repeat."""
+    train_size: int | None = None
+    curve: str = ""
+    """On a learning curve, the number of training items and the name that the curve's data sets share."""
 
 
 @dataclass
@@ -78,7 +87,7 @@ class Manifest:
     repeats: int
     metrics: list[str]
     objective: str
-    """The metric whose validation score the search maximises."""
+    """The metric whose validation score the search optimises."""
     search: dict[str, Any]
     tolerance: float
     """A swept setting is stable while its mean is within this fraction of the best mean."""
@@ -88,6 +97,8 @@ class Manifest:
     text: str
     """The study file."""
     versions: dict[str, str]
+    lower_is_better: list[str] = field(default_factory=list)
+    """Those of the metrics and the objective of which a low value is a good one."""
 
 
 @dataclass
@@ -103,6 +114,8 @@ class Trial:
     """The searched parameters."""
     fits: list[str]
     """One for each fold that ran."""
+    step: int | None = None
+    """For a method that learns in steps, the one at which ``value`` was reached."""
 
 
 @dataclass
@@ -124,6 +137,12 @@ class Run:
     parameter: str = ""
     """What a sweep varies; empty for a final repeat."""
     setting: Any = None
+    step: int | None = None
+    """The step at which training stopped, as chosen on validation."""
+    curve: dict[str, list[float]] = field(default_factory=dict)
+    """The winner's validation objective by step: ``steps`` and ``values``. Empty for most methods."""
+    members: list[dict[str, Any]] = field(default_factory=list)
+    """What ``auto`` fused: each member's ``use``, ``params``, ``weight`` and own validation ``value``."""
 
 
 @dataclass
