@@ -17,6 +17,8 @@ class Outcome:
     """For a validation fit of a method that learns in steps: the scored ``steps``, from 1, and their ``values``."""
     output: str = ""
     """The end of what a custom method printed."""
+    opened: dict[str, str] = field(default_factory=dict)
+    """A digest of each file of the user's that a custom method read, by path."""
     deterministic: bool = False
     """Another seed would give the same result."""
     failure: Literal["", "error", "timeout", "crash"] = ""
