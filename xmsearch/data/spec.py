@@ -1,8 +1,9 @@
 """One entry of a study file's ``datasets:``."""
 
+import os
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
 from xmsearch.core.errors import unknown
 from xmsearch.data.catalog import SOURCES, source_named
@@ -21,9 +22,12 @@ class _Strict(BaseModel):
 
 
 class FileSpec(_Strict):
-    """Where some values are and how to read them. A bare string stands for ``{file: ...}``."""
+    """Where some values are and how to read them. A bare path, array or data frame stands for ``{file: ...}``."""
 
     file: str = Field(min_length=1)
+    """A reference to a file or, for values in memory, what messages call them."""
+    data: Any = Field(default=None, exclude=True, repr=False)
+    """The array, sparse matrix, data frame, series or list that was given in place of a file."""
     samples: Literal["rows", "columns"] | None = None
     id: Column | None = None
     label: Column | None = None
@@ -36,11 +40,19 @@ class FileSpec(_Strict):
     encoding: str | None = None
     label_separator: str | None = Field(default=None, min_length=1)
     size: int | None = Field(default=None, ge=1, le=4096)
+    encoder: list[str] | None = Field(default=None, min_length=1)
+    text: Column | None = None
+    pool: bool = False
 
     @model_validator(mode="before")
     @classmethod
     def _from_reference(cls, value: Any) -> Any:
-        return {"file": value} if isinstance(value, str) else value
+        return _options(value, "the given values")
+
+    @field_validator("encoder", mode="before")
+    @classmethod
+    def _one_encoder(cls, value: Any) -> Any:
+        return [os.fspath(value)] if isinstance(value, str | os.PathLike) else value
 
     @field_validator("columns", "drop", mode="before")
     @classmethod
@@ -48,8 +60,22 @@ class FileSpec(_Strict):
         return [value] if isinstance(value, int | str) and value != "all" else value
 
 
-def _by_view(value: dict[Any, Any]) -> dict[str, FileSpec]:
-    return TypeAdapter(dict[str, FileSpec]).validate_python(value)
+def _options(value: Any, name: str) -> Any:
+    """A reference in its long form. Values in memory go to ``data``, and ``name`` stands for their file."""
+    if isinstance(value, FileSpec):
+        return value
+    options = value if isinstance(value, dict) else {"file": value}
+    file = options.get("file")
+    if isinstance(file, os.PathLike):
+        return options | {"file": os.fspath(file)}
+    if isinstance(file, list | tuple | range) or hasattr(file, "shape"):
+        return options | {"file": name, "data": file}
+    return options
+
+
+def _by_view(value: dict[Any, Any], key: str) -> dict[str, FileSpec]:
+    named = {view: _options(file, f"{key}[{view!r}]") for view, file in value.items()}
+    return TypeAdapter(dict[str, FileSpec]).validate_python(named)
 
 
 class PartSpec(_Strict):
@@ -64,17 +90,17 @@ class PartSpec(_Strict):
     @classmethod
     def _views(cls, value: Any) -> Any:
         if isinstance(value, dict):
-            return _by_view(value)
+            return _by_view(value, "views")
         if value is None or (isinstance(value, list) and all(isinstance(name, str) for name in value)):
             return value
         raise ValueError(f"expected views by name, such as {{image: a.csv, text: b.csv}}, not {value!r}")
 
     @field_validator("labels", "groups", mode="before")
     @classmethod
-    def _shared_or_by_view(cls, value: Any) -> Any:
+    def _shared_or_by_view(cls, value: Any, info: ValidationInfo) -> Any:
         if isinstance(value, dict) and "file" not in value:
-            return _by_view(value)
-        return value if value is None else FileSpec.model_validate(value)
+            return _by_view(value, str(info.field_name))
+        return value if value is None else FileSpec.model_validate(_options(value, f"`{info.field_name}`"))
 
     @property
     def files(self) -> dict[str, FileSpec]:

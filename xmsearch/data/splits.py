@@ -35,8 +35,9 @@ def splits(dataset: Dataset, spec: DatasetSpec, seed: int, repeats: int) -> list
     return result
 
 
-def folds(dataset: Dataset, train: Rows, k: int, seed: int) -> list[Split]:
-    """``k`` validation folds of ``train`` that imitate the test. One fold is a hold-out of a third."""
+def folds(dataset: Dataset, split: Split, k: int, seed: int) -> list[Split]:
+    """``k`` validation folds of the training rows that imitate the test. One fold is a hold-out of a third."""
+    train = split.train
     purpose = f"{k} validation folds (lower search.folds)" if k > 2 else "validation"
     parts = _divide(dataset, train, k, _HOLD_OUT, np.random.default_rng(seed), purpose)
     gallery = train if dataset.leave_one_class_out else None
