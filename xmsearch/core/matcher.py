@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from xmsearch.core.constraints import Constraint, check
 from xmsearch.core.dataset import Side
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.measures import MEASURES, compare
@@ -51,6 +52,8 @@ class Matcher(BaseEstimator):
     """The settings that switch off what we added to the paper's method."""
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
     """The valid values of parameters that name a variant. A study checks them before it starts."""
+    constraints: ClassVar[Mapping[str, Constraint]] = {}
+    """The valid values of numeric parameters, from ``core.constraints``. A class inherits those of its bases."""
 
     measure: str = "cosine"
     """How embeddings are compared. Make it a parameter of ``__init__`` to have it searched."""
@@ -114,6 +117,13 @@ class Matcher(BaseEstimator):
         for name, valid in {"measure": MEASURES, **self.options}.items():
             if getattr(self, name) not in valid:
                 raise InputError(unknown(name, getattr(self, name), map(str, valid)))
+        constraints: dict[str, Constraint] = {}
+        for base in reversed(type(self).__mro__):
+            if issubclass(base, Matcher):
+                constraints.update(vars(base).get("constraints", {}))
+        for name, constraint in constraints.items():
+            if hasattr(self, name):
+                check(name, getattr(self, name), constraint)
 
     def check_training(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Training:
         """Check the arguments of ``fit`` against what the method needs."""

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
@@ -25,6 +25,7 @@ class Bilinear(SubspaceMatcher):
         "Tenenbaum and Freeman, Separating style and content with bilinear models, Neural Computation 2000"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"ridge": 0.0, "weighting": 0.0, "measure": "cosine"}
+    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE, "weighting": NONNEGATIVE}
 
     def __init__(
         self, *, n_components: int = 20, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
@@ -48,11 +49,6 @@ class Bilinear(SubspaceMatcher):
         left, values, right = np.linalg.svd(style, full_matrices=False)
         damped = values**2 + self.ridge * np.mean(values**2)
         return left * (values / np.where(values > 1e-7 * values[0], damped, np.inf)) @ right
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components")
-        check_from(self, 0, "ridge", "weighting")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE
 from xmsearch.core.matcher import Training
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.eigen import leading_svd
 from xmsearch.solvers.principal import Projection, principal_axes, principal_scores
@@ -35,6 +35,7 @@ class CCA(SubspaceMatcher):
     multilabel: ClassVar[bool] = True
     citation: ClassVar[str] = "Hotelling, Relations between two sets of variates, Biometrika 1936"
     as_published: ClassVar[Mapping[str, Any]] = {"weighting": 0.0, "measure": "cosine"}
+    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE, "weighting": NONNEGATIVE}
 
     def __init__(
         self, *, n_components: int = 10, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
@@ -61,11 +62,6 @@ class CCA(SubspaceMatcher):
 
     def _weights(self) -> np.ndarray:
         return component_weights(self.correlations_, self.weighting)
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components")
-        check_from(self, 0, "ridge", "weighting")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

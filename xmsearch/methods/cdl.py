@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import FRACTION, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Side, by_side
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import DictionaryMatcher, update_atoms
@@ -23,9 +24,7 @@ class CDL(DictionaryMatcher):
     multilabel = True
     citation = "Huang and Wang, Coupled Dictionary and Feature Space Learning, ICCV 2013"
     as_published: ClassVar = {"standardise": False, "measure": "euclidean"}
-    positive = ("alpha", "ridge")
-    nonnegative = (*DictionaryMatcher.nonnegative, "mu")
-    fractions = ("rate",)
+    constraints: ClassVar = {"alpha": POSITIVE, "ridge": POSITIVE, "mu": NONNEGATIVE, "rate": FRACTION}
 
     def __init__(
         self,

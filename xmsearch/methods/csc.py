@@ -1,11 +1,12 @@
 """Coupled sparse coding."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import POSITIVE
 from xmsearch.methods.dictionary_base import TranslatingMatcher, update_atoms
 from xmsearch.solvers.dictionary import Factorisation
 
@@ -16,6 +17,7 @@ class CoupledSparseCoding(TranslatingMatcher):
     multilabel = True
     citation = "Yang, Wright, Huang and Ma, Image Super-Resolution via Sparse Representation, IEEE TIP, 2010"
     caveat = "The paper only synthesises; the matching rule is ours."
+    constraints: ClassVar = {"alpha": POSITIVE}
 
     def __init__(
         self,

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE
 from xmsearch.core.matcher import Matcher, Side, Training, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import fit_scaling
@@ -21,11 +21,7 @@ class DictionaryMatcher(Matcher):
     """A subclass's ``fit`` leaves a dictionary and a coder for each view in ``atoms_`` and ``coders_``."""
 
     options: ClassVar[dict[str, tuple[Any, ...]]] = {"solver": SOLVERS, "standardise": ("auto", True, False)}
-    counts: ClassVar[tuple[str, ...]] = ("n_atoms", "max_iter")
-    """Parameters that are whole numbers from 1."""
-    positive: ClassVar[tuple[str, ...]] = ("alpha",)
-    nonnegative: ClassVar[tuple[str, ...]] = ("l2", "tol")
-    fractions: ClassVar[tuple[str, ...]] = ()
+    constraints: ClassVar = {"n_atoms": COUNT, "max_iter": COUNT, "l2": NONNEGATIVE, "tol": NONNEGATIVE}
 
     n_atoms: int
     l2: float
@@ -40,10 +36,6 @@ class DictionaryMatcher(Matcher):
     def check_params(self) -> None:
         super().check_params()
         check_solver(self.solver)
-        check_counts(self, *self.counts)
-        check_positive(self, *self.positive)
-        check_from(self, 0, *self.nonnegative)
-        check_from(self, 0, *self.fractions, most=1)
 
     def encode(self, data: ArrayLike, view: Side) -> np.ndarray:
         """The sparse codes of new rows over their view's dictionary, with no coupling term."""

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE
 from xmsearch.core.matcher import Side, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import SubspaceMatcher, component_range
 from xmsearch.solvers.principal import principal_scores
 
@@ -27,6 +27,7 @@ class Eigentransformation(SubspaceMatcher):
     citation: ClassVar[str] = "Tang and Wang, Face sketch recognition, IEEE TCSVT 2004"
     as_published: ClassVar[Mapping[str, Any]] = {"ridge": 0.0, "target": "gallery", "measure": "euclidean"}
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"target": TARGETS}
+    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE}
 
     def __init__(
         self, *, n_components: int = 128, ridge: float = 0.1, target: str = "gallery", measure: str = "cosine"
@@ -55,11 +56,6 @@ class Eigentransformation(SubspaceMatcher):
         rows = self.check_rows(data, view)
         target = by_side(query, "y", "x") if self.target == "gallery" else self.target
         return by_side(view, *(self.projections_ if view == target else self.syntheses_)).transform(rows)
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components")
-        check_from(self, 0, "ridge")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

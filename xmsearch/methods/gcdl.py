@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Side, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
@@ -48,9 +49,15 @@ class GCDL(DictionaryMatcher):
         "standardise": False,
         "measure": "cosine",
     }
-    counts = (*DictionaryMatcher.counts, "n_neighbors")
-    positive = ("alpha_x", "alpha_y")
-    nonnegative = (*DictionaryMatcher.nonnegative, "gamma", "eta", "ridge", "weighting")
+    constraints: ClassVar = {
+        "n_neighbors": COUNT,
+        "alpha_x": POSITIVE,
+        "alpha_y": POSITIVE,
+        "gamma": NONNEGATIVE,
+        "eta": NONNEGATIVE,
+        "ridge": NONNEGATIVE,
+        "weighting": NONNEGATIVE,
+    }
 
     def __init__(
         self,

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Training
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.methods.subspace import SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
@@ -28,6 +28,13 @@ class GMLDA(SubspaceMatcher):
         "Sharma, Kumar, Daumé and Jacobs, Generalized multiview analysis: a discriminative latent space, CVPR 2012"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"weighting": 0.0, "measure": "cosine"}
+    constraints: ClassVar = {
+        "n_components": COUNT,
+        "alpha": POSITIVE,
+        "mu": NONNEGATIVE,
+        "ridge": NONNEGATIVE,
+        "weighting": NONNEGATIVE,
+    }
 
     def __init__(
         self,
@@ -66,12 +73,6 @@ class GMLDA(SubspaceMatcher):
             within = rows.T @ rows
         return within + max(self.ridge, 1e-10) * (within.trace() or 1) / len(within) * np.eye(len(within))
 
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components")
-        check_positive(self, "alpha")
-        check_from(self, 0, "mu", "ridge", "weighting")
-
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         return {
@@ -88,6 +89,8 @@ class GMMFA(GMLDA):
     B's joins each sample to the ``n_neighbours`` nearest of its class. A's holds the ``n_rivals`` closest ordered pairs
     of different classes.
     """
+
+    constraints: ClassVar = {"n_neighbours": COUNT, "n_rivals": COUNT}
 
     def __init__(
         self,
@@ -110,10 +113,6 @@ class GMMFA(GMLDA):
     def _scatters(self, rows: np.ndarray, data: Training) -> tuple[np.ndarray, np.ndarray]:
         labels = data.labels_x
         return penalty_scatter(rows, labels, self.n_rivals), intrinsic_scatter(rows, labels, self.n_neighbours)
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_neighbours", "n_rivals")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
 from xmsearch.core.matcher import Side, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_positive
 from xmsearch.methods.cca import CCA, CLUSTER_CCA, ClusterCCA, MeanCCA
 from xmsearch.methods.subspace import WEIGHTING, component_range
 from xmsearch.solvers.kernels import KERNELS, KernelFeatures, KernelMap, kernel_choices, kernel_features, landmark_count
@@ -30,6 +30,7 @@ class KernelCCA(CCA):
     )
     as_published: ClassVar[Mapping[str, Any]] = {**CCA.as_published, "rank": None}
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"kernel_x": KERNELS, "kernel_y": KERNELS}
+    constraints: ClassVar = {"rank": AnyOf(COUNT, None), "width_x": POSITIVE, "width_y": POSITIVE}
 
     def __init__(
         self,
@@ -64,11 +65,6 @@ class KernelCCA(CCA):
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
         return by_side(view, *self.projections_).transform(by_side(view, *self.maps_).transform(rows))
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "rank", optional=True)
-        check_positive(self, "width_x", "width_y")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

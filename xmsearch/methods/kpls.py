@@ -4,9 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
 from xmsearch.core.matcher import by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_positive
 from xmsearch.methods.pls import PLS
 from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
 from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
@@ -21,6 +21,7 @@ class KernelPLS(PLS):
     citation = "Rosipal and Trejo, JMLR 2001"
     as_published: ClassVar = {**PLS.as_published, "kernel": "rbf", "space": "output"}
     options: ClassVar = {**PLS.options, "kernel": KERNELS, "kernel_form": KERNEL_FORMS}
+    constraints: ClassVar = {"width": POSITIVE, "rank": AnyOf(COUNT, None)}
 
     def __init__(
         self,
@@ -52,11 +53,6 @@ class KernelPLS(PLS):
 
     def peak_bytes(self, data: DataProfile) -> int:
         return super().peak_bytes(data) + kernel_bytes(by_side(self.output, data.y, data.x), self.rank)
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_positive(self, "width")
-        check_counts(self, "rank", optional=True)
 
     def _regress(self, inputs: np.ndarray, outputs: np.ndarray) -> KernelRegression:
         return kernel_pls(

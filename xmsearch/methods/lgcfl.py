@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.methods.subspace import SubspaceMatcher
 from xmsearch.solvers.principal import Projection, column_means
 
@@ -30,6 +30,7 @@ class LGCFL(SubspaceMatcher):
     )
     caveat: ClassVar[str] = "LGCFL-style: the objective is a reconstruction from the paper's abstract."
     as_published: ClassVar[Mapping[str, Any]] = {"measure": "cosine"}
+    constraints: ClassVar = {"group_size": COUNT, "max_iter": COUNT, "sparsity": POSITIVE, "coupling": NONNEGATIVE}
 
     def __init__(
         self,
@@ -61,12 +62,6 @@ class LGCFL(SubspaceMatcher):
         self.history_ = {"objective": objective}
         self.projections_ = [Projection(view.mean, view.weights / view.scale) for view in (x, y)]
         return self
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "group_size", "max_iter")
-        check_positive(self, "sparsity")
-        check_from(self, 0, "coupling")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

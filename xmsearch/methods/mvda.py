@@ -7,8 +7,8 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE, Number
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.methods.subspace import SubspaceMatcher, component_range, component_weights
 from xmsearch.solvers.cca import class_sums
 from xmsearch.solvers.eigen import leading_eigh
@@ -24,6 +24,7 @@ class MvDA(SubspaceMatcher):
     needs_pairs: ClassVar[bool] = False
     citation: ClassVar[str] = "Kan, Shan, Zhang, Lao and Chen, Multi-view discriminant analysis, ECCV 2012"
     as_published: ClassVar[Mapping[str, Any]] = {"ridge": 1e-6, "weighting": 0.0, "measure": "cosine"}
+    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE, "weighting": Number(-1)}
 
     def __init__(
         self, *, n_components: int = 10, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
@@ -49,12 +50,6 @@ class MvDA(SubspaceMatcher):
     def _penalised(self, within: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return within
 
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components")
-        check_from(self, 0, "ridge")
-        check_from(self, -1, "weighting")
-
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         return {
@@ -72,6 +67,7 @@ class MvDAVC(MvDA):
 
     needs_pairs: ClassVar[bool] = True
     citation: ClassVar[str] = "Kan, Shan, Zhang, Lao and Chen, Multi-view discriminant analysis, IEEE TPAMI 2016"
+    constraints: ClassVar = {"consistency": NONNEGATIVE}
 
     def __init__(
         self,
@@ -91,10 +87,6 @@ class MvDAVC(MvDA):
         gaps = both / (np.square(both).sum(axis=0) + 1e-4 * len(both))
         penalty = gaps.T @ gaps
         return within + self.consistency * within.trace() / (penalty.trace() or 1) * penalty
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_from(self, 0, "consistency")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT
 from xmsearch.core.matcher import Matcher, Side, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts
 from xmsearch.solvers.pls import KernelRegression, LinearRegression, pls
 
 SPACES = ("output", "latent")
@@ -26,6 +26,7 @@ class PLS(Matcher):
     citation = "Sharma and Jacobs, CVPR 2011; Rosipal and Krämer, 2006"
     as_published: ClassVar = {"output": "y", "measure": "cosine"}
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"output": ("x", "y"), "space": SPACES}
+    constraints: ClassVar = {"n_components": COUNT}
 
     def __init__(
         self, *, n_components: int = 20, output: str = "y", space: str = "output", measure: str = "cosine"
@@ -54,10 +55,6 @@ class PLS(Matcher):
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         return {"n_components": Range(2, 100, log=True), "output": Choice(("y", "x")), "space": Choice(SPACES)}
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components")
 
     def _regress(self, inputs: np.ndarray, outputs: np.ndarray) -> LinearRegression | KernelRegression:
         return pls(inputs, outputs, self.n_components)

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, FRACTION, AnyOf, Number
 from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher, Side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from
 from xmsearch.solvers.forest import fit_forest
 from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes
 from xmsearch.solvers.stacking import Stack, fit_stack
@@ -38,6 +38,12 @@ class Posterior(Matcher):
     needs_seen_classes = True
     citation = "xmsearch's own; after semantic matching (Rasiwasia et al., 2010) and stacking (Wolpert, 1992)"
     options: ClassVar = {"kernel": ("auto", "rbf", *HISTOGRAM_KERNELS)}
+    constraints: ClassVar = {
+        "rank": AnyOf(COUNT, None),
+        "balance": FRACTION,
+        "guidance": FRACTION,
+        "n_trees": Number(0, whole=True),
+    }
 
     def __init__(
         self,
@@ -101,13 +107,6 @@ class Posterior(Matcher):
     def peak_bytes(self, data: DataProfile) -> int:
         scores = 200 * data.n_classes * max(data.x.n_samples, data.y.n_samples)
         return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + scores + 600 * data.n_classes**2
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "rank", optional=True)
-        check_from(self, 0, "balance", "guidance", most=1)
-        if self.n_trees != 0:
-            check_counts(self, "n_trees")
 
     def _distances(self, rows: np.ndarray) -> tuple[str, ...]:
         kind = self.kernel

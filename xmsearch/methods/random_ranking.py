@@ -1,13 +1,12 @@
 """The floor that every method should beat."""
 
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import xxhash
 from numpy.typing import ArrayLike
 
-from xmsearch.core.errors import InputError
+from xmsearch.core.constraints import Number
 from xmsearch.core.hashing import seed_from
 from xmsearch.core.matcher import Matcher, Side
 
@@ -17,6 +16,7 @@ class RandomRanking(Matcher):
 
     needs_pairs: ClassVar[bool] = False
     multilabel: ClassVar[bool] = True
+    constraints: ClassVar = {"random_state": Number(0, whole=True)}
 
     def __init__(self, *, random_state: int = 0) -> None:
         self.random_state = random_state
@@ -29,8 +29,3 @@ class RandomRanking(Matcher):
         rows, seed = self.check_rows(data, view), seed_from(self.random_state, view)
         digests = b"".join(xxhash.xxh3_128_digest(row.tobytes(), seed) for row in rows)
         return np.frombuffer(digests, "<i2").reshape(len(rows), -1) / 2**15
-
-    def check_params(self) -> None:
-        super().check_params()
-        if not isinstance(self.random_state, Integral):
-            raise InputError(f"random_state must be a whole number, not {self.random_state!r}")

@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
 from xmsearch.core.matcher import Matcher, Side, Training, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_positive
 from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
 from xmsearch.solvers.mixtures import class_mixture_distances
 from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
@@ -43,6 +43,18 @@ class RLPLS(Matcher):
         "kernel_form": KERNEL_FORMS,
         "labels": ("real", "binary"),
         "label_view": ("x", "y"),
+    }
+    constraints: ClassVar = {
+        "n_components": COUNT,
+        "n_gaussians": COUNT,
+        "n_components_x": AnyOf(COUNT, None),
+        "n_components_y": AnyOf(COUNT, None),
+        "label_dimensions": AnyOf(COUNT, None),
+        "rank": AnyOf(COUNT, None),
+        "width": POSITIVE,
+        "bandwidth": POSITIVE,
+        "width_x": AnyOf(POSITIVE, None),
+        "width_y": AnyOf(POSITIVE, None),
     }
 
     def __init__(
@@ -113,13 +125,6 @@ class RLPLS(Matcher):
     def peak_bytes(self, data: DataProfile) -> int:
         n_targets = min(data.n_classes * self.n_gaussians, data.x.n_samples)
         return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + 64 * data.x.n_samples * n_targets
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components", "n_gaussians")
-        check_counts(self, "n_components_x", "n_components_y", "label_dimensions", "rank", optional=True)
-        check_positive(self, "width", "bandwidth")
-        check_positive(self, "width_x", "width_y", optional=True)
 
     def _label_matrix(self, data: Training) -> np.ndarray:
         if self.labels == "binary":

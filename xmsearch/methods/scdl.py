@@ -1,11 +1,12 @@
 """Semi-coupled dictionary learning."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import FRACTION, NONNEGATIVE, POSITIVE
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import TranslatingMatcher, update_atoms
 from xmsearch.solvers.dictionary import Factorisation, fit_mapping, mapping_cost, prediction_term
@@ -23,9 +24,7 @@ class SCDL(TranslatingMatcher):
     multilabel = True
     citation = "Wang, Zhang, Liang and Pan, Semi-Coupled Dictionary Learning, CVPR 2012"
     caveat = "The paper only synthesises; the matching rule is ours."
-    positive = ("alpha", "ridge")
-    nonnegative = (*TranslatingMatcher.nonnegative, "mu")
-    fractions = ("rate",)
+    constraints: ClassVar = {"alpha": POSITIVE, "ridge": POSITIVE, "mu": NONNEGATIVE, "rate": FRACTION}
 
     def __init__(
         self,

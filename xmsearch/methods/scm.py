@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Side, by_side
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.bounds import check_counts, check_from, check_positive
 from xmsearch.methods.cca import CCA
 from xmsearch.methods.subspace import SubspaceMatcher, component_range
 
@@ -26,6 +26,7 @@ class SCM(SubspaceMatcher):
         "Rasiwasia et al., A new approach to cross-modal multimedia retrieval, ACM Multimedia 2010"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"measure": "cosine"}
+    constraints: ClassVar = {"n_components": COUNT, "C": POSITIVE, "ridge": NONNEGATIVE}
 
     def __init__(self, *, n_components: int = 20, ridge: float = 0.1, C: float = 1.0, measure: str = "cosine") -> None:
         self.n_components = n_components
@@ -45,12 +46,6 @@ class SCM(SubspaceMatcher):
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         return softmax(super().embed(data, view) + by_side(view, *self.intercepts_), axis=1)
-
-    def check_params(self) -> None:
-        super().check_params()
-        check_counts(self, "n_components")
-        check_positive(self, "C")
-        check_from(self, 0, "ridge")
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

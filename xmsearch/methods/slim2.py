@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xmsearch.core.constraints import NONNEGATIVE, POSITIVE
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import ALPHAS, TranslatingMatcher, update_atoms
 from xmsearch.solvers.coupling import Classes
@@ -26,8 +27,7 @@ class SliM2(TranslatingMatcher):
     citation = "Zhuang, Wang, Wu, Zhang and Lu, Supervised Coupled Dictionary Learning with Group Structures, AAAI 2013"
     caveat = "After Zhuang et al.: the objective is reconstructed from a summary of the paper, with our defaults."
     as_published: ClassVar = {**TranslatingMatcher.as_published, "matching": "synthesis"}
-    positive = ("alpha", "group_alpha", "ridge")
-    nonnegative = (*TranslatingMatcher.nonnegative, "mu")
+    constraints: ClassVar = {"alpha": POSITIVE, "group_alpha": POSITIVE, "ridge": POSITIVE, "mu": NONNEGATIVE}
 
     def __init__(
         self,
