@@ -42,7 +42,7 @@ def plain(*, sweeps=True):
 
 def test_every_file_is_listed_and_safely_named(awkward):
     folder, paths = awkward
-    assert set(paths) == {path for path in folder.rglob("*.*") if path.name != ".drawn.json"}
+    assert set(paths) == {path for path in folder.rglob("*.*") if path.name != ".xmsearch-report.json"}
     assert all(re.fullmatch(r"(figures/)?[a-z0-9_-]+\.[a-z]+", path.relative_to(folder).as_posix()) for path in paths)
     kinds = {path.stem.split("-")[0] for path in folder.glob("figures/*.pdf")}
     assert kinds == {"stability", "grid", "convergence", "search", "retrieval", "time"}

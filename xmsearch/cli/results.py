@@ -61,7 +61,7 @@ def report(
     if (to / "ledger.db").exists() and [to.resolve()] != [folder.resolve() for folder in folders]:
         raise InputError(f"{to} holds another study's report; choose a folder with --to")
     results = load_results(*folders)
-    write(results, to)
+    write(results, to, refuse=True)
     print_results(results)
     print(f"\nWrote {to / 'report.html'}, with report.md, report.tex, the CSV files and figures/ beside it.")
 

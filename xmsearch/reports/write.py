@@ -1,56 +1,74 @@
-"""Writing a report's files."""
+"""Writing a report's files, withdrawing them, and naming those that may leave the machine."""
 
-import json
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
+from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest
-from xmsearch.reports import latex, markdown, page
-from xmsearch.reports.document import Figure, one_line
-from xmsearch.reports.report import report
-from xmsearch.reports.results import Results
-from xmsearch.reports.spreadsheet import inert
+from xmsearch.reports import wording
+from xmsearch.reports.document import Figure
+from xmsearch.reports.folder import ReportFolder
+
+if TYPE_CHECKING:
+    from xmsearch.reports.results import Results
 
 FRAMES = ("results", "summary", "trials", "stability")
-SUFFIXES = ("pdf", "png")
-INDEX = ".drawn.json"
-"""What each of our figures shows, as a digest. It tells them from a user's files, and spares drawing them again."""
+PICTURES = ("pdf", "png")
+EXAMPLES = "examples.html"
+_MAY_BE_UPLOADED = "may be uploaded"
 
 
-def write(results: Results, folder: Path) -> list[Path]:
-    """Write the CSV files, the report in three formats and its figures. A reader never sees half a file."""
-    (folder / "figures").mkdir(parents=True, exist_ok=True)
-    paths = [_replace(folder / f"{name}.csv", _csv(getattr(results, name)).encode()) for name in FRAMES]
-    document = report(results)
+def write(results: "Results", folder: Path, *, refuse: bool = False) -> list[Path]:
+    """Write the CSV files, the report in three formats and its figures, and remove ours that no longer apply.
+
+    A file that we did not make is never replaced. If one has a name that the report needs, ``results.warnings`` says
+    so, or with ``refuse`` nothing is written.
+    """
+    from xmsearch.reports import latex, markdown, page
+    from xmsearch.reports.report import report
+    from xmsearch.reports.spreadsheet import as_csv
+
+    target, document = ReportFolder(folder), report(results)
     figures = [block for block in document.walk() if isinstance(block, Figure)]
     _name_files(figures)
-    pictures = _draw(figures, folder / "figures")
-    images = {path.stem: path.read_bytes() for path in pictures if path.suffix == ".png"}
-    texts = {"html": page.render(document, images), "md": markdown.render(document), "tex": latex.render(document)}
-    return paths + [_replace(folder / f"report.{suffix}", text.encode()) for suffix, text in texts.items()] + pictures
+    texts = {f"{name}.csv": as_csv(getattr(results, name)) for name in FRAMES}
+    texts |= {"report.md": markdown.render(document), "report.tex": latex.render(document)}
+    names = [*texts, "report.html", *(name for figure in figures for name in _picture_files(figure).values())]
+
+    if foreign := list(filter(target.is_foreign, names)):
+        problem = f"{folder} holds {wording.listed(foreign)}, which xmsearch did not write"
+        if refuse:
+            raise InputError(f"{problem}; choose another folder with --to")
+        results.warnings.append(
+            f"{problem} and has left alone. To get the report's own, rename and run `xmsearch report`."
+        )
+    ours = [name for name in names if name not in foreign]
+
+    target.remove(name for name in target.made if name not in ours)
+    target.claim(name for name in ours if name not in target.made)
+    images = {figure.name: _draw(figure, target, ours) for figure in figures}
+    texts["report.html"] = page.render(document, images)
+    for name, text in texts.items():
+        if name in ours:
+            target.put(name, text.encode())
+    target.save()
+    return [folder / name for name in ours]
 
 
-def _replace(path: Path, content: bytes) -> Path:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        return draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def withdraw(folder: Path) -> None:
+    """Remove our report, whose numbers are about to go out of date."""
+    target = ReportFolder(folder)
+    if target.made:
+        target.remove(target.made)
 
 
-def _csv(frame: pd.DataFrame) -> str:
-    def guarded(value: Any) -> Any:
-        return inert(one_line(value)) if isinstance(value, str) else value
-
-    texts = frame.select_dtypes(exclude=["number", "bool"])
-    unsafe = [name for name in texts if any(guarded(value) is not value for value in texts[name].unique())]
-    return frame.assign(**{name: frame[name].map(guarded) for name in unsafe}).to_csv(index=False, lineterminator="\n")
+def uploads(folder: Path) -> list[Path]:
+    """Our own files. The examples show the user's data, so they are left out unless the study asked."""
+    made = ReportFolder(folder).made
+    paths = [folder / name for name in made if name != EXAMPLES or made[name] == _MAY_BE_UPLOADED]
+    return [path for path in paths if path.is_file() and not path.is_symlink()]
 
 
 def _name_files(figures: Sequence[Figure]) -> None:
@@ -65,25 +83,21 @@ def _name_files(figures: Sequence[Figure]) -> None:
         taken.add(figure.name)
 
 
-def _draw(figures: Sequence[Figure], folder: Path) -> list[Path]:
-    try:
-        before = json.loads((folder / INDEX).read_bytes())
-    except (FileNotFoundError, ValueError):
-        before = {}
-    painter = Path(__file__).with_name("figures.py").read_text(encoding="utf-8")
-    now = {figure.name: digest(painter, repr(figure.panels)) for figure in figures}
-    files = {name: [folder / f"{name}.{suffix}" for suffix in SUFFIXES] for name in now}
-    due = [f for f in figures if before.get(f.name) != now[f.name] or not all(map(Path.is_file, files[f.name]))]
-    if due:
-        from xmsearch.reports.figures import draw
+def _picture_files(figure: Figure) -> dict[str, str]:
+    return {suffix: f"figures/{figure.name}.{suffix}" for suffix in PICTURES}
 
-        # Should drawing be interrupted, these are still known as ours, and as out of date.
-        _replace(folder / INDEX, json.dumps(before | {figure.name: "" for figure in due}).encode())
-        for figure in due:
-            for suffix, content in draw(figure).items():
-                _replace(folder / f"{figure.name}.{suffix}", content)
-    for path in folder.iterdir():
-        if path.stem in before and path.stem not in now and path.suffix[1:] in SUFFIXES:
-            path.unlink(missing_ok=True)
-    _replace(folder / INDEX, json.dumps(now).encode())
-    return [path for paths in files.values() for path in paths]
+
+def _draw(figure: Figure, target: ReportFolder, ours: Sequence[str]) -> bytes:
+    """Bring the figure's files up to date, and give its PNG."""
+    painter = Path(__file__).with_name("figures.py").read_text(encoding="utf-8")
+    shows, files = digest(painter, repr(figure.panels)), _picture_files(figure)
+    if all(target.holds(name, shows) for name in files.values()):
+        return (target.path / files["png"]).read_bytes()
+    from xmsearch.reports.figures import draw
+
+    pictures = draw(figure)
+    due = {name: pictures[suffix] for suffix, name in files.items() if name in ours}
+    target.claim(due)
+    for name, content in due.items():
+        target.put(name, content, shows)
+    return pictures["png"]
