@@ -1,8 +1,12 @@
 """The similarities by which embeddings are compared."""
 
+from typing import Literal
+
 import numpy as np
 
-MEASURES = ("cosine", "correlation", "dot", "euclidean")
+REAL_MEASURES = ("cosine", "correlation", "dot", "euclidean")
+"""Those that a search chooses from."""
+MEASURES = (*REAL_MEASURES, "hamming")
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -14,18 +18,29 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 def normalise(rows: np.ndarray, measure: str) -> np.ndarray:
     """What is left of the rows once ``measure`` has discarded what it ignores."""
     rows = np.asarray(rows, dtype=np.float64)
+    if measure == "hamming":
+        return np.where(rows > 0, 1.0, -1.0)
     if measure == "correlation":
         rows = rows - rows.mean(axis=1, keepdims=True)
     return unit_rows(rows) if measure in ("cosine", "correlation") else rows
 
 
 def compare(queries: np.ndarray, gallery: np.ndarray, measure: str) -> np.ndarray:
-    """Queries × gallery, larger is closer; ``euclidean`` gives minus the squared distance.
+    """Queries × gallery, larger is closer.
+
+    ``euclidean`` gives minus the squared distance, and ``hamming`` minus the number of signs that differ.
+    """
+    return compare_normalised(normalise(queries, measure), normalise(gallery, measure), measure)
+
+
+def compare_normalised(queries: np.ndarray, gallery: np.ndarray, measure: str) -> np.ndarray:
+    """``compare`` for rows that ``normalise`` has returned.
 
     The result is rounded to float32: a matrix product's last bits depend on a row's position, and would otherwise
     break the ties between equal gallery rows.
     """
-    queries, gallery = normalise(queries, measure), normalise(gallery, measure)
+    if measure == "hamming":
+        return -differing_bits(pack_bits(queries), pack_bits(gallery))
     if measure != "euclidean":
         return (queries @ gallery.T).astype(np.float32)
     centre = gallery.mean(axis=0)  # far from the origin, the expansion below would cancel
@@ -34,3 +49,30 @@ def compare(queries: np.ndarray, gallery: np.ndarray, measure: str) -> np.ndarra
     scores -= np.square(gallery).sum(axis=1)
     scores -= np.square(queries).sum(axis=1)[:, None]
     return scores.astype(np.float32)
+
+
+def vectors(rows: np.ndarray, measure: str, role: Literal["query", "gallery"]) -> np.ndarray:
+    """Rows such that the dot product of a query's and a gallery row's is their score under ``measure``."""
+    rows = normalise(rows, measure)
+    ones = np.ones(len(rows))
+    if measure == "euclidean":
+        squares = np.square(rows).sum(axis=1)
+        return np.column_stack([2 * rows, -ones, -squares] if role == "query" else [rows, squares, ones])
+    if measure == "hamming":
+        return np.column_stack([rows / 2, -rows.shape[1] / 2 * ones] if role == "query" else [rows, ones])
+    return rows
+
+
+def pack_bits(rows: np.ndarray) -> np.ndarray:
+    """Whether each value is positive, 64 to a word."""
+    packed = np.packbits(rows > 0, axis=1)
+    padded = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8)))
+    return np.ascontiguousarray(padded).view(np.uint64)
+
+
+def differing_bits(queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+    """Queries × gallery Hamming distances between rows of ``pack_bits``."""
+    distances = np.zeros((len(queries), len(gallery)), dtype=np.float32)
+    for word in range(queries.shape[1]):
+        distances += np.bitwise_count(queries[:, word, None] ^ gallery[:, word])
+    return distances

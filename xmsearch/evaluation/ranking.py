@@ -91,6 +91,36 @@ class Ranking:
         hit = np.where(drawn < 0, 0, hits / np.maximum(size - drawn, hits))
         return 1 - np.cumprod(1 - hit, axis=1)
 
+    def first_rank(self) -> np.ndarray:
+        """The rank, from 1, of the best relevant item."""
+        return self.above[self.first] + (self.size[self.first] + 1) / (self.hits[self.first] + 1)
+
+    def reciprocal_rank(self) -> np.ndarray:
+        """1 / the rank of the best relevant item."""
+        above, size, hits = (values[self.first] for values in (self.above, self.size, self.hits))
+        values = 1 / (above + 1)
+        tied = np.flatnonzero(size > hits)
+        if tied.size:
+            above, size, hits = above[tied, None], size[tied, None], hits[tied, None]
+            drawn = np.arange((size - hits).max() + 1)
+            none_yet = np.cumprod(1 - hits / np.maximum(size - drawn, hits), axis=1)
+            first_here = -np.diff(none_yet, axis=1, prepend=1)
+            values[tied] = (first_here / (above + drawn + 1)).sum(axis=1)
+        return values
+
+    def ndcg(self, k: int) -> np.ndarray:
+        """The discounted gain of the best ``k`` items, over that of the best order. A relevant item's gain is 1."""
+        k = min(k, self.n_gallery)
+        up_to = np.append(0, np.cumsum(1 / np.log2(np.arange(2, k + 2))))
+        discounts = up_to[np.minimum(self.above + self.size, k)] - up_to[np.minimum(self.above, k)]
+        return self._total(self.hits / self.size * discounts) / up_to[np.minimum(self.n_relevant, k)]
+
+    def share_closer(self) -> np.ndarray:
+        """The share of the irrelevant items that rank above a relevant one, averaged over the relevant ones."""
+        closer = self.above - self.found + (self.size - self.hits) / 2
+        n_irrelevant = np.maximum(self.n_gallery - self.n_relevant, 1)
+        return self._total(self.hits * closer) / self.n_relevant / n_irrelevant
+
     def precision_at_recall(self, steps: int) -> np.ndarray:
         """Queries × recalls 1/steps..1: the relevant items needed, over the expected rank of the last of them."""
         needed = -(-self.n_relevant[:, None] * np.arange(1, steps + 1) // steps)
