@@ -1,36 +1,137 @@
-"""A view's rows as the matrices that a method gets."""
+"""A view's rows, whether dense, sparse, texts or images, as the dense matrices that a method gets."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import xxhash
 
 from xmsearch.core.dataset import View
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.media import Media
 from xmsearch.core.space import ViewProfile
-from xmsearch.features.preprocessing import Preprocessor
+from xmsearch.features.content import content_keys
+from xmsearch.features.preprocessing import Preprocessor, is_sparse
+
+DENSE_UP_TO = 2**25
+"""A sparse view with no more entries than this, zeros included, is treated as a dense one: 256 MB as float64."""
+NARROW = 1000
+"""So is one with no more columns than this, which an SVD would not make smaller."""
 
 
 def learn(view: View, rows: np.ndarray, options: Mapping[str, Any]) -> tuple[Preprocessor, np.ndarray]:
     """The preprocessing that ``options`` describe, learned on these training rows, and those rows after it."""
-    preprocessor = Preprocessor(**options)
-    return preprocessor, preprocessor.fit_transform(_taken(view, rows))
+    preprocessor = _preprocessor(view, options)
+    return preprocessor, preprocessor.fit_transform(_taken(view, preprocessor.encoder, rows))
 
 
 def apply(preprocessor: Preprocessor, view: View, rows: np.ndarray) -> np.ndarray:
     """Other rows of the view, after what was learned."""
-    return preprocessor.transform(_taken(view, rows))
+    return preprocessor.transform(_taken(view, preprocessor.encoder, rows))
 
 
 def profile(view: View, rows: np.ndarray, options: Mapping[str, Any]) -> ViewProfile:
     """What a method would get from these training rows."""
-    return Preprocessor(**options).profile(_taken(view, rows))
+    preprocessor = _preprocessor(view, options)
+    return preprocessor.profile(_taken(view, preprocessor.encoder, rows))
 
 
 def row_hashes(view: View) -> np.ndarray:
     """64 bits from each row's content. Hashing each row once lets every fold be hashed at little cost."""
-    return np.array([xxhash.xxh3_64_intdigest(row) for row in np.ascontiguousarray(view.features)], dtype=np.uint64)
+    features: Any = view.features
+    contents: Any
+    if isinstance(features, Media):
+        keys = content_keys(features)
+        contents = (b"".join(keys[place] for place in features.members(row)) for row in range(len(features)))
+    elif is_sparse(features):
+        from xmsearch.features.sparse import canonical
+
+        rows = canonical(features)
+        entries = np.column_stack([rows.indices, rows.data])
+        contents = (entries[start:stop].tobytes() for start, stop in pairwise(rows.indptr.tolist()))
+    else:
+        contents = np.ascontiguousarray(features)
+    return np.array([xxhash.xxh3_64_intdigest(content) for content in contents], dtype=np.uint64)
 
 
-def _taken(view: View, rows: np.ndarray) -> np.ndarray:
-    return np.asarray(view.features[rows], dtype=np.float64)
+def identity(view: View, options: Mapping[str, Any]) -> list[Any]:
+    """What the result of ``learn`` depends on, besides the options and the rows' hashes. It is a JSON value."""
+    encoder = _encoder_name(view, options)
+    if encoder is None and not is_sparse(view.features):
+        return []
+    matrix = _matrix(view, encoder)
+    return [view.revisions.get(encoder or ""), matrix.shape[1], _stays_sparse(matrix)]
+
+
+def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
+    """The options worth searching for a view with these training rows, each with its values, the default first."""
+    found: dict[str, list[Any]] = {"encoder": list(view.encoders)} if len(view.encoders) > 1 else {}
+    if view.encoders == ("tfidf",):
+        return found  # it is weighted already, and each switch would cost another SVD
+    encoder = next((name for name in view.encoders if name != "tfidf"), None)
+    matrix = _matrix(view, encoder)
+    training = matrix[rows]
+    values = training.data if is_sparse(training) else training
+    nonnegative = values.min(initial=0) >= 0
+    binary = bool(np.all((values == 0) | (values == values.max(initial=0))))
+    mostly_zero = np.count_nonzero(values) < len(rows) * matrix.shape[1] / 2
+    worthwhile = {
+        "standardize": not _stays_sparse(matrix),  # there it would blow up the rarest columns
+        "sqrt": nonnegative and not binary,
+        "unit": matrix.shape[1] > 2,
+        "tfidf": nonnegative and mostly_zero and matrix.shape[1] > 2 and encoder is None,
+    }
+    return found | {name: [False, True] for name, worth in worthwhile.items() if worth}
+
+
+def notes(view: View) -> tuple[str, ...]:
+    """What a reader of the report should know about how the view reaches the methods."""
+    if "tfidf" in view.encoders:
+        subject = f"The TF-IDF features of view {view.name!r} are sparse"
+    elif any(map(_stays_sparse, [view.features, *view.encoded.values()])):
+        subject = f"View {view.name!r} is large and sparse"
+    else:
+        return ()
+    from xmsearch.features.sparse import COMPONENTS
+
+    return (
+        f"{subject}, so methods get a truncated SVD, learned on each fit's training rows: "
+        f"at most {COMPONENTS:,} components, unless `pca` gives another number.",
+    )
+
+
+def _encoder_name(view: View, options: Mapping[str, Any]) -> str | None:
+    name = options.get("encoder")
+    if name is None:
+        return view.encoders[0] if view.encoders else None
+    if name not in view.encoders:
+        raise InputError(f"view {view.name!r}: {unknown('encoder', name, view.encoders)}; list it in the view's entry")
+    return name
+
+
+def _preprocessor(view: View, options: Mapping[str, Any]) -> Preprocessor:
+    preprocessor = Preprocessor(**options)
+    preprocessor.encoder = _encoder_name(view, options)
+    if preprocessor.encoder is not None:
+        preprocessor.encoder_ = getattr(view, "resolved", {}).get(preprocessor.encoder)
+        preprocessor.tfidf = preprocessor.tfidf or preprocessor.encoder == "tfidf"
+    return preprocessor
+
+
+def _matrix(view: View, encoder: str | None) -> Any:
+    if encoder is None:
+        return view.features
+    if encoder not in view.encoded:
+        raise RuntimeError(f"view {view.name!r} has not been through encode_datasets")
+    return view.encoded[encoder]
+
+
+def _stays_sparse(matrix: Any) -> bool:
+    return is_sparse(matrix) and matrix.shape[1] > NARROW and matrix.shape[0] * matrix.shape[1] > DENSE_UP_TO
+
+
+def _taken(view: View, encoder: str | None, rows: np.ndarray) -> Any:
+    matrix = _matrix(view, encoder)
+    taken = matrix[rows].astype(np.float64, copy=False)
+    return taken.toarray() if is_sparse(matrix) and not _stays_sparse(matrix) else taken

@@ -6,12 +6,14 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch import __version__
 from xmsearch.core.blocks import row_blocks
+from xmsearch.core.dataset import Dataset
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.matcher import Matcher, Side, by_side, check_matrix, overrides
 from xmsearch.core.measures import compare
@@ -34,6 +36,42 @@ class Model:
     """Each view's feature names, where its file gave them. Tables with headings are read by these."""
     code: MethodCode | None = None
     """Where the matcher is not built in."""
+    hubness: Any = None
+
+    @classmethod
+    def of(
+        cls,
+        matcher: Matcher,
+        preprocessors: dict[str, Preprocessor],
+        dataset: Dataset,
+        code: MethodCode,
+        hubness: Any = None,
+    ) -> "Model":
+        """The model of a matcher that was fitted on ``dataset``, with each side's fitted preprocessor."""
+        x, y = dataset.x, dataset.y
+        widths = preprocessors["x"].n_features_, preprocessors["y"].n_features_
+        return cls(
+            matcher,
+            dict(preprocessors),
+            (x.name, y.name),
+            widths,
+            (x.columns, y.columns),
+            code if code.custom else None,
+            hubness,
+        )
+
+    @staticmethod
+    def from_files(files: dict[str, bytes], *, trust_code: bool = False) -> "Model":
+        """The model whose ``files()`` these are."""
+        header = json.loads(files["model.json"])
+        with np.load(io.BytesIO(files["arrays.npz"]), allow_pickle=False) as packed:
+            arrays = [packed[f"arr_{place}"] for place in range(len(packed))]
+        code = MethodCode(**header["code"]) if header["code"] else None
+        if code:
+            if not trust_code:
+                raise serialise.untrusted(code.class_name)
+            code.load()
+        return Model(**serialise.decode(header["state"], arrays, trusted=trust_code), code=code)
 
     def side(self, view: str) -> Side:
         """``"x"`` or ``"y"``, from that or from the view's name."""

@@ -14,7 +14,7 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher
 
-_OWN_PACKAGES = ("xmsearch.methods.", "xmsearch.solvers.", "xmsearch.features.")
+_OWN_PACKAGES = ("xmsearch.methods.", "xmsearch.solvers.", "xmsearch.features.", "xmsearch.evaluation.")
 _MOVED_SINCE_FORMAT_1 = {"xmsearch.preprocessing": "xmsearch.features.preprocessing"}
 
 
