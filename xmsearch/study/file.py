@@ -1,15 +1,16 @@
-"""Reads a study file, and says where in it a mistake is."""
+"""Reads a study from a file or a dict, and says where in it a mistake is."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML, YAMLError
 
 from xmsearch.core.errors import InputError, unknown
+from xmsearch.study import yaml_text
 from xmsearch.study.shipped import locate, shipped
 from xmsearch.study.spec import StudySpec
 
@@ -18,14 +19,20 @@ MAX_BYTES = 2**20
 
 @dataclass(frozen=True)
 class StudyFile:
-    path: Path
+    """A checked study, with the text that it came from."""
+
+    path: Path | None
+    """None for a study given as a dict."""
     text: str
+    """The file's text. For a dict, YAML with a placeholder for each array, class or function."""
     spec: StudySpec
 
     @property
     def base(self) -> Path:
-        """What relative paths in the file start from: its folder or, for a shipped study, the current one."""
-        return Path.cwd() if self.path in shipped().values() else self.path.resolve().parent
+        """What relative paths start from: the file's folder or, for a dict or a shipped study, the current one."""
+        if self.path is None or self.path in shipped().values():
+            return Path.cwd()
+        return self.path.resolve().parent
 
     @contextmanager
     def blaming(self, *keys: str) -> Iterator[None]:
@@ -36,55 +43,80 @@ class StudyFile:
             raise InputError(f"{_place(self.path, self.text, keys)}: {error}") from None
 
 
-def read_study(study: str | Path) -> StudyFile:
-    """``study`` is a file, or the name of a study that comes with xmsearch."""
+def read_study(study: str | Path | Mapping[str, Any]) -> StudyFile:
+    """Read and check a study.
+
+    ``study`` is a file, the name of a study that comes with xmsearch, or what a file holds as a dict. A dict may hold
+    arrays, data frames, classes and functions too.
+
+    >>> read_study({"datasets": {"digits": {"source": "mfeat"}}, "methods": {"cca": {}}}).spec.name
+    'study'
+    """
+    if isinstance(study, Mapping):
+        content = {"name": "study"} | _plain(study)
+        return _checked(None, yaml_text.render(content), content)
+    if not isinstance(study, str | os.PathLike):
+        raise InputError(f"a study is a file's path or a dict, not a {type(study).__name__}")
     path = locate(study)
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB, too large for a study file")
     try:
         text = path.read_text("utf-8-sig")
-        content = YAML(typ="safe", pure=True).load(text)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or " ".join(str(error).split())
-        hint = "; indent with spaces, not tabs" if "\\t" in problem else ""
-        raise InputError(
-            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {problem}{hint}"
-        ) from None
+    except OSError as error:
+        raise InputError(f"cannot read {path} ({error.strerror})") from None
+    content = yaml_text.parse(path, text)
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold `datasets:` and `methods:`; `xmsearch init` writes an example")
+    return _checked(path, text, {"name": path.stem} | content)
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """A copy with dicts for mappings, text for paths and Python's own numbers for NumPy's. Data is not copied."""
+    if depth > yaml_text.MAX_DEPTH:
+        raise InputError(f"the study is nested more than {yaml_text.MAX_DEPTH} deep, or holds itself")
+    if isinstance(value, Mapping):
+        return {key: _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _checked(path: Path | None, text: str, content: dict[str, Any]) -> StudyFile:
     try:
-        return StudyFile(path, text, StudySpec.model_validate({"name": path.stem} | content))
+        return StudyFile(path, text, StudySpec.model_validate(content))
     except ValidationError as error:
         raise InputError("\n".join(_explain(path, text, error))) from None
 
 
-def _explain(path: Path, text: str, error: ValidationError) -> list[str]:
+def _explain(path: Path | None, text: str, error: ValidationError) -> list[str]:
     # A misspelt key is also a missing one, and the misspelling is the more useful to hear.
     problems = error.errors()
     misspelt = {problem["loc"][:-1] for problem in problems if problem["type"] == "extra_forbidden"}
-    lines: dict[Any, str] = {}
+    messages: dict[Any, str] = {}
     for problem in problems:
-        keys, kind = problem["loc"], problem["type"]
+        keys = problem["loc"]
         if keys and keys[-1] in ("int", "float"):  # the members of a union
             keys = keys[:-1]
-        if kind == "missing" and keys[:-1] in misspelt:
-            continue
-        if kind == "invalid_key" or (keys[-1:] == ("[key]",) and isinstance(problem["input"], int | float)):
-            message = f"{problem['input']} stands where a key should; write decimals with a point, not a comma"
-        elif kind == "extra_forbidden":
-            message = unknown("key", keys[-1], _valid_keys(keys[:-1]))
-            message += "; a method's parameters go under `params:`" * (len(keys) == 3 and keys[0] == "methods")
-        elif kind == "missing":
-            message = "this key is required"
-        elif kind == "value_error":
-            message = str(problem["ctx"]["error"])
-        else:
-            message = f"{problem['msg'].replace('Input should', 'should')}, not {problem['input']!r:.80}"
-        lines.setdefault(keys, f"{_place(path, text, keys)}: {message}")
-    return list(lines.values())[:10]
+        if not (problem["type"] == "missing" and keys[:-1] in misspelt):
+            messages.setdefault(keys, _message(problem, keys))
+    return [f"{_place(path, text, keys)}: {message}" for keys, message in list(messages.items())[:10]]
+
+
+def _message(problem: Mapping[str, Any], keys: tuple[Any, ...]) -> str:
+    kind, given = problem["type"], problem["input"]
+    if kind == "invalid_key" or (keys[-1:] == ("[key]",) and isinstance(given, int | float)):
+        return f"{given} stands where a key should; write decimals with a point, not a comma"
+    if kind == "extra_forbidden":
+        in_method = len(keys) == 3 and keys[0] == "methods"
+        hint = "; a method's parameters go under `params:`" if in_method else ""
+        return unknown("key", keys[-1], _valid_keys(keys[:-1])) + hint
+    if kind == "missing":
+        return "this key is required"
+    if kind == "value_error":
+        return str(problem["ctx"]["error"])
+    return f"{problem['msg'].replace('Input should', 'should')}, not {yaml_text.shown(given)!r:.80}"
 
 
 def _valid_keys(keys: Sequence[Any]) -> list[str]:
@@ -107,10 +139,10 @@ def _valid_keys(keys: Sequence[Any]) -> list[str]:
     return list(model.model_fields)
 
 
-def _place(path: Path, text: str, keys: Sequence[Any]) -> str:
-    node, line = YAML().load(text), None
-    with suppress(KeyError, IndexError, TypeError, AttributeError):
-        for key in keys:
-            line, node = node.lc.data[key][0] + 1, node[key]
+def _place(path: Path | None, text: str, keys: Sequence[Any]) -> str:
     dotted = ".".join(str(key) for key in keys if key != "[key]")
-    return f"{path}{f', line {line}' if line else ''}{f': {dotted}' if dotted else ''}"
+    if path is None:
+        return dotted or "the study"
+    line = yaml_text.line_of(text, keys)
+    place = f"{path}, line {line}" if line else str(path)
+    return f"{place}: {dotted}" if dotted else place
