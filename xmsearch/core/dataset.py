@@ -43,9 +43,19 @@ class View:
     """Every row's features from each encoder that learns nothing, once they have been computed."""
     revisions: dict[str, str] = field(default_factory=dict)
     """What tells one version of each of those encoders from another."""
+    resolved: dict[str, Any] = field(default_factory=dict)
+    """Each of those encoders as it was found (a ``features.encoders.Encoder``), which a saved model carries."""
+    copies: np.ndarray | None = None
+    """A number for each row, shared by items that hold copies of one row. A drawn split keeps them on one side."""
+    places: np.ndarray | None = None
+    """Each row's number in the user's file, where rows were left out or reordered. Parts count as one file."""
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def places_of(self, rows: np.ndarray) -> np.ndarray:
+        """The numbers, from 0, by which the user knows these rows."""
+        return rows if self.places is None else self.places[rows]
 
 
 class Samples(NamedTuple):
@@ -78,7 +88,7 @@ class Split:
     gallery: Rows | None = None
     """What the test rows are ranked against, where that is not the other view's test rows."""
     validation: Rows | None = None
-    """Given rows that replace the drawn folds. They are part of ``train``, which the final fit uses whole."""
+    """Given rows that replace the drawn folds. They are part of ``train``, unless that was cut down to a size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +101,8 @@ class Dataset:
     labelled: bool = True
     relevant: Literal["class", "item"] = "class"
     """What a query should find. Without labels the two are the same."""
+    gallery: Literal["test", "train", "apart"] = "test"
+    """What the gallery holds, which the folds imitate: the test items, mostly training rows, or rows of its own."""
     unseen_classes: bool = False
     """No test class is in the training set, so the folds are class-disjoint too."""
     queries: tuple[str, ...] = SIDES
@@ -137,7 +149,9 @@ class Dataset:
         view = self.view(side)
         if view.groups is not None:
             return view.groups
-        return view.labels if self.unseen_classes and not self.multilabel else view.items
+        if self.unseen_classes and self.labelled and not self.multilabel:
+            return view.labels
+        return view.items if view.copies is None else view.copies
 
     def pairs(self, rows: Rows) -> Rows:
         """Every pair of rows that belong to one item, in the order of x's rows. An item that lacks a view has none."""
