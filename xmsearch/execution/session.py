@@ -32,6 +32,7 @@ NODE = {
     "RAY_enable_ray_event": "0",
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
 }
+SPARE_BYTES = 2**29  # of the object store, beyond the data
 _LONGEST_TEMP = 22  # Ray's socket paths must stay under 104 bytes; it adds 64, and our folder 12
 
 
@@ -85,7 +86,7 @@ def _embedding(workers: int | None, data_bytes: int, stack: ExitStack) -> dict[s
         "num_gpus": 0,
         "resources": {"TPU": 0},  # detecting TPUs asks a metadata address too
         "include_dashboard": False,
-        "object_store_memory": data_bytes + 2**29,
+        "object_store_memory": data_bytes + SPARE_BYTES,
         "_temp_dir": folder,
     }
 

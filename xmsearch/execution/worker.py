@@ -39,6 +39,7 @@ class Job:
     cpus: int
     memory: int
     time_limit: float
+    gpus: float = 0
 
 
 class Interrupted(Exception):
@@ -82,9 +83,20 @@ def _guarded(material: Material, job: Job, fit: Fit) -> Outcome:
     return outcome
 
 
+def run_here(material: Material, job: Job, fit: Fit, memo: Memo) -> Outcome:
+    try:
+        with _process_state()[1].limit(limits=job.cpus):
+            outcome = run_fit(material, job.code, fit, memo)
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:500] + _place(error, job.code)
+        outcome = Outcome(failure="error", error=cause, traceback=traceback.format_exc())
+    outcome.finished = time.time()
+    return outcome
+
+
 def _place(error: Exception, code: MethodCode) -> str:
     """The last line of the user's own code that the error passed through."""
-    own = {path for path, _ in code.sources.values()}
+    own = code.files
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
     return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 

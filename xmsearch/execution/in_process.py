@@ -1,0 +1,42 @@
+"""Runs fits in the calling process, one after another, where a debugger can reach them."""
+
+import heapq
+import itertools
+
+from xmsearch.core.errors import InputError
+from xmsearch.core.memo import Memo
+from xmsearch.execution import machine
+from xmsearch.execution.worker import MEMO_BYTES, Job, run_here
+from xmsearch.fitting.fit import Fit, Material
+from xmsearch.fitting.outcome import Outcome
+
+
+class InProcessPool:
+    """It has the methods of ``pool.Pool``."""
+
+    cores = 1
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[int, int, Material, Job, Fit]] = []
+        self._order = itertools.count()
+        self._memo = Memo(MEMO_BYTES)
+
+    def expect(self, job: Job) -> None:
+        if job.gpus and job.gpus > machine.gpus():
+            raise InputError(
+                f"{job.code.class_name} has `gpus: {job.gpus:g}`, but this machine has {machine.gpus()} GPUs; "
+                "lower `gpus`, or leave it out to train on the CPU"
+            )
+
+    def submit(self, material: Material, job: Job, fit: Fit, priority: int) -> None:
+        heapq.heappush(self._waiting, (priority, next(self._order), material, job, fit))
+
+    def collect(self, timeout: float) -> list[tuple[Fit, Outcome]]:
+        """Make the next fit, however long it takes."""
+        if not self._waiting:
+            return []
+        *_, material, job, fit = heapq.heappop(self._waiting)
+        return [(fit, run_here(material, job, fit, self._memo))]
+
+    def cancel(self) -> None:
+        self._waiting.clear()

@@ -1,0 +1,170 @@
+"""A class or function with the user's code behind it, ready to travel to a machine that lacks the files."""
+
+import importlib
+import sys
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import xmsearch
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.hashing import digest
+from xmsearch.methods import BUILT_IN
+from xmsearch.usercode import importing, snapshot, syntax
+from xmsearch.usercode.snapshot import Snapshot
+from xmsearch.usercode.sources import PACKAGE, Sources, add_file, add_module, imported_by, locate, read
+from xmsearch.usercode.transcript import NoTranscript, transcript
+
+_FILE_PREFIX = "xmsearch_file_"  # so that a user's cca.py or random.py shadows nothing
+# The rest of xmsearch reads data, schedules, saves or reports, and cannot change what a fit computes from its rows.
+_NUMERICAL = {"core", "solvers", "methods", "features", "evaluation", "metrics", "fitting"}
+_NOT_NUMERICAL = {"xmsearch.methods", "xmsearch.core.errors", "xmsearch.fitting.versions", "xmsearch.fitting.outcome"}
+
+
+@dataclass(frozen=True)
+class Carried:
+    """Subclasses add one field: the name of the class or function in ``module``."""
+
+    module: str
+    sources: Sources = field(default_factory=dict, kw_only=True, repr=False, hash=False)
+    """The user's own modules. Installed packages are not carried."""
+    snapshot: Snapshot | None = field(default=None, kw_only=True, repr=False)
+    """For what was defined in a notebook or a script."""
+    unsavable: str = field(default="", kw_only=True, repr=False)
+    """Why ``sources`` lacks the snapshot's text, if it does."""
+
+    @classmethod
+    def named(cls, use: str, base: Path) -> Self:
+        """From ``file.py:name``, relative to ``base``, or ``package.module:name``."""
+        where, _, name = use.rpartition(":")
+        with importing.modules_restored():
+            cls._collect(where, name, base).load()  # it may add to sys.path, and import more of its own from there
+            return cls._collect(where, name, base)
+
+    @classmethod
+    def _collect(cls, where: str, name: str, base: Path) -> Self:
+        sources: Sources = {}
+        if where.endswith(".py"):
+            file = (base / Path(where).expanduser()).resolve()
+            if not file.is_file():
+                raise InputError(f"{file} does not exist")
+            where = _FILE_PREFIX + file.stem.replace(".", "_")
+            add_file(sources, where, file, [str(file.parent)])
+        else:
+            add_module(sources, where, [str(base)])
+        return cls(where, name, sources=sources)  # type: ignore[call-arg]
+
+    @classmethod
+    def of(cls, value: Any, base: Path) -> Self:
+        """From the class or function itself."""
+        if snapshot.importable(value) and "." not in value.__qualname__:
+            file = getattr(sys.modules[value.__module__], "__file__", None)
+            located = locate(value.__module__, [str(base)])
+            if file is None or not file.endswith(".py") or (located and located.resolve() == Path(file).resolve()):
+                return cls.named(f"{value.__module__}:{value.__name__}", base)
+            return cls.named(f"{file}:{value.__name__}", base)
+        taken, unsavable = Snapshot.of(value), ""
+        sources: Sources = {}
+        for name in taken.imports:
+            add_module(sources, name, [])
+        try:
+            sources[snapshot.MODULE] = f"{snapshot.MODULE}.py", transcript(value)
+        except NoTranscript as reason:
+            unsavable = str(reason)
+        name = getattr(value, "__name__", type(value).__name__)
+        return cls(snapshot.MODULE, name, sources=sources, snapshot=taken, unsavable=unsavable)  # type: ignore[call-arg]
+
+    @property
+    def _name(self) -> str:
+        return getattr(self, fields(self)[-1].name)
+
+    @property
+    def custom(self) -> bool:
+        return self.module.partition(".")[0] != "xmsearch"
+
+    @property
+    def files(self) -> set[str]:
+        """Those of the user's own code, as tracebacks name them."""
+        return {path for path, _ in self.sources.values()} | set(self.snapshot.files if self.snapshot else ())
+
+    @property
+    def folder(self) -> Path | None:
+        return Path(self.sources[self.module][0]).parent if self.module in self.sources and not self.snapshot else None
+
+    def load(self) -> Any:
+        """The class or function, from a fresh run of the user's modules."""
+        importing.install(self.sources)
+        if self.snapshot:
+            return self.snapshot.load()
+        module = importlib.import_module(self.module)
+        if not hasattr(module, self._name):
+            self._refuse(vars(module))
+        return getattr(module, self._name)
+
+    def _refuse(self, members: dict[str, Any]) -> None:
+        raise InputError(unknown("function", self._name, [name for name in members if callable(members[name])]))
+
+    def stored(self, *, whole_paths: bool = False) -> dict[str, Any]:
+        """JSON values, from which the constructor makes this again."""
+        if self.unsavable:
+            raise InputError(f"{self._name} cannot be saved, since {self.unsavable}; define it in a .py file")
+        sources = {
+            name: (path if whole_paths else Path(path).name, text) for name, (path, text) in self.sources.items()
+        }
+        return {"module": self.module, fields(self)[-1].name: self._name, "sources": sources}
+
+    @cached_property
+    def reach(self) -> "Reach":
+        return Reach([self.module, *self.sources, *(self.snapshot.imports if self.snapshot else ())], self)
+
+    def _fingerprint(self, *others: str) -> str:
+        texts = self.reach.texts | Reach(list(others)).texts
+        by_value = self.snapshot.digest if self.snapshot and self.unsavable else ""
+        return digest(self._name, by_value, sorted(map(syntax.meaning, texts.values())))
+
+
+class Reach:
+    """The modules that importing ``names`` may run: the user's, those of the user's package, and xmsearch's."""
+
+    def __init__(self, names: list[str], code: Carried | None = None) -> None:
+        self.texts: dict[str, str] = {}
+        self.libraries: set[str] = set()
+        """The other packages that they import."""
+        sources = code.sources if code else {}
+        package = code.module.partition(".")[0] if code else ""
+        seen = set()
+        while names:
+            name = names.pop()
+            if name in seen:
+                continue
+            seen.add(name)
+            top = name.partition(".")[0]
+            if name in sources:
+                file, text = Path(sources[name][0]), sources[name][1]
+            elif top == "xmsearch" and (homes := _homes(name)):
+                names += homes
+                continue
+            elif found := _numerical_file(name) if top == "xmsearch" else top == package and locate(name, []):
+                file, text = found, read(found)
+            else:
+                self.libraries.add(top)
+                continue
+            self.texts[name] = text
+            names += imported_by(name, file, text)
+
+
+def _homes(name: str) -> list[str]:
+    """The modules behind a name that xmsearch exports on demand, such as ``xmsearch.CCA``."""
+    exported = name.removeprefix("xmsearch.")
+    if exported == "*":
+        return [entry.module for entry in BUILT_IN.values()]
+    return [xmsearch._HOMES[exported]] if exported in xmsearch._HOMES else []
+
+
+def _numerical_file(name: str) -> Path | None:
+    _, *parts = name.split(".")
+    if not parts or parts[0] not in _NUMERICAL or name in _NOT_NUMERICAL:
+        return None
+    place = PACKAGE.joinpath(*parts)
+    return next((file for file in (place.with_suffix(".py"), place / "__init__.py") if file.is_file()), None)

@@ -1,0 +1,98 @@
+"""Notes the files that a user's code reads, so that a fit is made again when one of them has changed."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from xmsearch.usercode import importing, syntax
+from xmsearch.usercode.carried import Carried
+from xmsearch.usercode.sources import is_own
+
+_BESIDE_CODE = "<code>"  # stands for the folder of the user's module, so that a moved or copied study checks its own
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/run/")
+_BY_PRODUCTS = {".pyc", ".nbi", ".nbc", ".lock"}
+_watchers: list["_Accesses"] = []
+
+
+class _Accesses:
+    def __init__(self) -> None:
+        self.read: set[str] = set()
+        self.written: set[str] = set()
+
+
+@cache
+def _listen() -> None:
+    """Python cannot remove an audit hook, so there is one, which does nothing between fits."""
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if not _watchers or event not in ("open", "sqlite3.connect") or isinstance(arguments[0], int):
+            return
+        path, accesses = os.fsdecode(arguments[0]), _watchers[-1]
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        (accesses.written if writes else accesses.read).add(path)
+
+    sys.addaudithook(note)
+
+
+@contextmanager
+def watched(code: Carried, values: Iterable[Any] = ()) -> Iterator[dict[str, str]]:
+    """On leaving, the dict holds a digest of each of the user's files that was read inside and not written there.
+
+    Compiled readers, such as HDF5's, open files unseen. So a file also counts if a string in the code names it, or
+    one of ``values`` does.
+    """
+    _listen()
+    opened: dict[str, str] = {}
+    accesses, modules = _Accesses(), dict(sys.modules)
+    _watchers.append(accesses)
+    try:
+        yield opened
+    finally:
+        _watchers.remove(accesses)
+        imported = {str(file) for file in importing.own_modules_since(modules).values()}
+        written = {Path(path).absolute() for path in accesses.written}
+        for path in (accesses.read | imported | _named(code, values)) - code.files:
+            file = Path(path).absolute()
+            system = str(file).startswith(_SYSTEM) or file.suffix in _BY_PRODUCTS or "__pycache__" in file.parts
+            if is_own(file) and not system and file not in written and not os.path.isdir(file):  # noqa: PTH112
+                opened[_label(Path(path), code)] = _digest(file)
+
+
+def _named(code: Carried, values: Iterable[Any]) -> set[str]:
+    texts = [string for _, text in code.sources.values() for string in syntax.strings(text)]
+    names = {text for text in [*texts, *values] if isinstance(text, str) and "." in text and "\n" not in text}
+    places = names | {str(code.folder / name) for name in names if code.folder}
+    return set(filter(os.path.isfile, places))
+
+
+def _label(path: Path, code: Carried) -> str:
+    if code.folder and path.is_relative_to(code.folder):
+        return f"{_BESIDE_CODE}/{path.relative_to(code.folder).as_posix()}"
+    return str(path)
+
+
+def unchanged(opened: Mapping[str, str], code: Carried | None = None) -> bool:
+    """Whether the files that ``watched`` noted for ``code`` still hold the same."""
+    folder = str(code.folder) if code and code.folder else "."
+    return all(_digest(Path(label.replace(_BESIDE_CODE, folder, 1))) == known for label, known in opened.items())
+
+
+def _digest(file: Path) -> str:
+    try:
+        about = file.stat()
+        return (
+            _read_digest(file.absolute(), about.st_size, about.st_mtime_ns, about.st_ctime_ns) if file.is_file() else ""
+        )
+    except (OSError, ValueError):
+        return "missing"
+
+
+@lru_cache(maxsize=4096)
+def _read_digest(file: Path, *_version: int) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()[:32]
