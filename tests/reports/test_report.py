@@ -3,11 +3,11 @@ import pytest
 
 from tests.reports.records import add_cell, add_method, add_run, dataset, family, full, record
 from xmsearch.core.space import Choice, Range
-from xmsearch.reports.convergence import largest_rise
 from xmsearch.reports.document import STYLES, Alert, Figure, Table
 from xmsearch.reports.report import report
 from xmsearch.reports.results import Results
-from xmsearch.reports.settings import edge
+from xmsearch.reports.sections.convergence import largest_rise
+from xmsearch.reports.sections.settings import edge
 from xmsearch.study.record import Published
 
 
@@ -20,7 +20,7 @@ def of_kind(section, kind):
 
 
 def texts(table):
-    return [[entry.text + entry.mark for entry in row] for row in table.entries]
+    return [[entry.text + entry.mark for entry in row] for row in table.cells]
 
 
 def test_the_answer_comes_first_and_the_sections_in_order():
@@ -32,7 +32,7 @@ def test_the_answer_comes_first_and_the_sections_in_order():
     answer, table, *_ = found["Test scores"].blocks
     assert answer.startswith("wiki: rlpls scores highest")
     assert answer.endswith("significantly above gcdl1.")
-    assert [(row[3].bold, row[3].mark) for row in table.entries] == [(False, "†"), (True, ""), (False, "")]
+    assert [(row[3].bold, row[3].mark) for row in table.cells] == [(False, "†"), (True, ""), (False, "")]
 
 
 def test_validation_scores_are_named_so_and_keep_to_their_sections():

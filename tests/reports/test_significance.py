@@ -10,7 +10,7 @@ SCORE = "average", "map"
 
 
 def comparison(study, score=SCORE):
-    return compare(Results([study]).boards[0].series, score)
+    return compare(Results([study]).leaderboards[0].series, score)
 
 
 def allowance(n):

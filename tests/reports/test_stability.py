@@ -3,8 +3,8 @@ import math
 import pytest
 
 from tests.reports.records import add_method, add_sweep, dataset, family, full, record
-from xmsearch.reports import stability
 from xmsearch.reports.results import Results
+from xmsearch.reports.sections import stability
 from xmsearch.reports.stable_range import Point, Sweep
 
 DECADES = [1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0]
@@ -18,7 +18,7 @@ def section(settings, means, *, parameter="gamma", base=None):
     study = record(dataset())
     add_method(study, "a", [0.5] * 3, params=base)
     add_sweep(study, "a", parameter, settings, means)
-    return list(stability.blocks(Results([study]).boards[0]))
+    return list(stability.blocks(Results([study]).leaderboards[0]))
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,6 @@ def test_a_grid_is_a_heat_map():
 
 
 def test_a_family_has_one_figure_with_a_line_for_each_method():
-    (board,) = Results([full(infos=family(fixed=False), n_trials=0)]).boards
+    (board,) = Results([full(infos=family(fixed=False), n_trials=0)]).leaderboards
     figure, _ = stability.blocks(board)
     assert [[line.label for line in panel.lines] for panel in figure.panels] == [["gcdl1", "rlpls"]]

@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from tests.reports.records import add_cell, add_method, add_sweep, dataset, full, record
-from xmsearch.reports import figures, latex, markdown
 from xmsearch.reports.document import Column, Section, Table
+from xmsearch.reports.formats import figures, latex, markdown
 from xmsearch.reports.results import Results
 from xmsearch.reports.write import write
 from xmsearch.study.record import Published

@@ -10,7 +10,7 @@ STYLES = 8
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableCell:
     """A cell of a table."""
 
     text: str
@@ -34,12 +34,12 @@ class Column:
 class Table:
     caption: str
     columns: list[Column]
-    rows: Sequence[Sequence[Entry | str]]
+    rows: Sequence[Sequence[TableCell | str]]
     notes: list[str] = field(default_factory=list)
 
     @property
-    def entries(self) -> list[list[Entry]]:
-        return [[Entry(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
+    def cells(self) -> list[list[TableCell]]:
+        return [[TableCell(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
 
     @property
     def groups(self) -> list[tuple[str, int]]:
@@ -50,7 +50,7 @@ class Table:
     @cached_property
     def breaks(self) -> set[int]:
         """The rows that start another group, in a table whose first column is filled only once a group."""
-        starts = [place for place, row in enumerate(self.entries) if row[0].text]
+        starts = [place for place, row in enumerate(self.cells) if row[0].text]
         return set(starts[1:]) if len(starts) < len(self.rows) else set()
 
     def __str__(self) -> str:
@@ -58,7 +58,7 @@ class Table:
         lines = [
             *([shared] if self.groups else []),
             [column.title for column in self.columns],
-            *([f"{entry.text} {entry.mark}".strip() for entry in row] for row in self.entries),
+            *([f"{entry.text} {entry.mark}".strip() for entry in row] for row in self.cells),
         ]
         lines = [[one_line(cell) for cell in line] for line in lines]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

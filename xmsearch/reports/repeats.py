@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from xmsearch.core.space import Space
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.reports.layouts import Layouts
 from xmsearch.study.record import Cell, DatasetInfo, Manifest, Record, Run, Trial
 
 AVERAGE = "average"
@@ -28,6 +29,8 @@ class Repeats:
     copied: np.ndarray
     """The repeat was not run, because a deterministic fit of an earlier repeat stands for it."""
     deterministic: bool
+    drawn: bool = False
+    """Another repeat would have had another split."""
 
     @property
     def counted(self) -> np.ndarray:
@@ -48,7 +51,7 @@ class Repeats:
     @property
     def once(self) -> bool:
         """One deterministic fit stands for every repeat."""
-        return self.deterministic and self.n == 1 and bool(self.done.all())
+        return self.deterministic and not self.drawn and self.n == 1 and bool(self.done.all())
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -75,6 +78,7 @@ class Series:
     runs: list[Run]
     """The final ones."""
     trials: list[Trial]
+    layouts: Layouts = field(default_factory=Layouts)
 
     @property
     def infos(self) -> list[DatasetInfo]:
@@ -96,6 +100,10 @@ class Series:
         if direction not in self.directions or metric not in metrics:
             return np.empty(0)
         return point.values[point.counted, self.directions.index(direction), metrics.index(metric)]
+
+    def sign(self, metric: str) -> int:
+        """What a score is multiplied by to make more of it better."""
+        return -1 if metric in self.record.manifest.lower_is_better else 1
 
     def has(self, score: Score) -> bool:
         return self.by_repeat(score).size > 0
@@ -152,7 +160,12 @@ def query_sides(info: DatasetInfo) -> list[str]:
     return [side for side in info.directions if side != AVERAGE]
 
 
-def all_series(record: Record) -> list[Series]:
+def has_fixed_test(info: DatasetInfo) -> bool:
+    """Whether every repeat has the same test rows, and not just because there is only one."""
+    return info.fixed_test and not (info.drawn and len(info.splits) == 1)
+
+
+def all_series(record: Record, layouts: Layouts | None = None) -> list[Series]:
     """One for each cell, in the study's order, then one for each method that covers a whole family."""
     runs: dict[tuple[str, str], list[Run]] = defaultdict(list)
     trials: dict[tuple[str, str], list[Trial]] = defaultdict(list)
@@ -160,8 +173,9 @@ def all_series(record: Record) -> list[Series]:
         runs[run.dataset, run.method].append(run)
     for trial in record.trials:
         trials[trial.dataset, trial.method].append(trial)
+    layouts = layouts or Layouts()
     singles = [
-        _of_cell(record, cell, runs[cell.dataset, cell.method], trials[cell.dataset, cell.method])
+        _of_cell(record, cell, runs[cell.dataset, cell.method], trials[cell.dataset, cell.method], layouts)
         for cell in record.manifest.cells
     ]
     families: dict[tuple[str, str], list[Series]] = defaultdict(list)
@@ -178,7 +192,7 @@ def _n_pairs(manifest: Manifest, family: str) -> int:
     return sum(info.family == family for info in manifest.datasets.values())
 
 
-def _of_cell(record: Record, cell: Cell, runs: list[Run], trials: list[Trial]) -> Series:
+def _of_cell(record: Record, cell: Cell, runs: list[Run], trials: list[Trial], layouts: Layouts) -> Series:
     info = record.manifest.datasets[cell.dataset]
     points: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
@@ -190,7 +204,16 @@ def _of_cell(record: Record, cell: Cell, runs: list[Run], trials: list[Trial]) -
     final = points["", ""]
     directions = list(info.directions.values())
     return Series(
-        record, cell.dataset, cell.method, directions, [cell], _repeats(record, info, final), sweeps, final, trials
+        record,
+        cell.dataset,
+        cell.method,
+        directions,
+        [cell],
+        _repeats(record, info, final),
+        sweeps,
+        final,
+        trials,
+        layouts,
     )
 
 
@@ -210,7 +233,7 @@ def _repeats(record: Record, info: DatasetInfo, runs: Sequence[Run]) -> Repeats:
             done[repeat] = True
             copied[repeat] = not any((repeat, split) in own for split in splits)
     succeeded = [outcome.deterministic for outcome in own.values() if not outcome.failure]
-    return Repeats(values, done, failed, copied, bool(succeeded) and all(succeeded))
+    return Repeats(values, done, failed, copied, bool(succeeded) and all(succeeded), info.drawn)
 
 
 def _parts(info: DatasetInfo, side: str) -> tuple[str, ...]:
@@ -237,6 +260,7 @@ def _of_family(family: str, pairs: list[Series]) -> Series:
             np.any([point.failed for point in points], axis=0),
             np.all([point.copied for point in points], axis=0),
             all(point.deterministic for point in points),
+            any(point.drawn for point in points),
         )
 
     cells = [pair.cells[0] for pair in pairs]
@@ -247,4 +271,6 @@ def _of_family(family: str, pairs: list[Series]) -> Series:
     }
     runs, trials = [run for pair in pairs for run in pair.runs], [trial for pair in pairs for trial in pair.trials]
     final = pooled([pair.final for pair in pairs])
-    return Series(pairs[0].record, family, pairs[0].method, directions, cells, final, sweeps, runs, trials)
+    return Series(
+        pairs[0].record, family, pairs[0].method, directions, cells, final, sweeps, runs, trials, pairs[0].layouts
+    )

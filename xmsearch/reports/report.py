@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from xmsearch.reports import convergence, curves, provenance, published, scores, searches, settings, stability, wording
-from xmsearch.reports.boards import Board
+from xmsearch.reports import wording
 from xmsearch.reports.document import Alert, Block, Column, Figure, Section, Table
+from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.results import Results
+from xmsearch.reports.sections import convergence, curves, provenance, published, scores, searches, settings, stability
 
 ILLUSTRATED = 6
 """Data sets beyond this many get tables and stability figures, but no other figure."""
@@ -18,12 +19,12 @@ _UNFINISHED = {
 
 
 def report(results: Results) -> Section:
-    boards = results.boards
+    boards = results.leaderboards
 
-    def each(make: Callable[[Board], Iterable[Block]]) -> list[Block]:
+    def each(make: Callable[[Leaderboard], Iterable[Block]]) -> list[Block]:
         return [block for board in boards for block in make(board)]
 
-    def drawn(make: Callable[[Board], Iterable[Figure]]) -> list[Block]:
+    def drawn(make: Callable[[Leaderboard], Iterable[Figure]]) -> list[Block]:
         figures: list[Block] = [figure for board in boards[:ILLUSTRATED] for figure in make(board)]
         cut = f"Only the first {ILLUSTRATED} of {len(boards)} data sets are drawn."
         return [*figures, cut] if figures and boards[ILLUSTRATED:] else figures

@@ -10,11 +10,14 @@ import pandas as pd
 
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.reports import aggregate
-from xmsearch.reports.boards import Board, boards
 from xmsearch.reports.document import Tables
-from xmsearch.reports.scores import plain_table
+from xmsearch.reports.layouts import Layouts
+from xmsearch.reports.leaderboards import Leaderboard, leaderboards
+from xmsearch.reports.queries import query_frame, role_frame
+from xmsearch.reports.repeats import Series, all_series
+from xmsearch.reports.sections.scores import plain_table
 from xmsearch.study import ledger
-from xmsearch.study.record import Cell, Record
+from xmsearch.study.record import Record
 
 if TYPE_CHECKING:
     import optuna
@@ -46,8 +49,17 @@ class Results:
         }
 
     @cached_property
-    def boards(self) -> list[Board]:
-        return boards(self.studies)
+    def series(self) -> dict[str, list[Series]]:
+        """By study, what each method did on each data set and family."""
+        folders: Sequence[Path | None] = self.folders or [None] * len(self.records)
+        return {
+            name: all_series(record, Layouts(folder))
+            for (name, record), folder in zip(self.studies.items(), folders, strict=True)
+        }
+
+    @cached_property
+    def leaderboards(self) -> list[Leaderboard]:
+        return leaderboards(self.series)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -78,7 +90,7 @@ class Results:
         """Each (data set, method) that has final runs, all of which failed."""
         return [
             (series.dataset, series.method)
-            for board in self.boards
+            for board in self.leaderboards
             for single in board.pairs or [board]
             for series in single.series.values()
             if series.runs and all(series.record.outcomes[run.fit].failure for run in series.runs)
@@ -86,7 +98,21 @@ class Results:
 
     def table(self) -> Tables:
         """The headline scores of each data set. Print it."""
-        return Tables(map(plain_table, self.boards))
+        return Tables(map(plain_table, self.leaderboards))
+
+    def queries(self, dataset: str, method: str, *, study: str | None = None) -> pd.DataFrame:
+        """Each test query's scores: ``repeat, direction, row, id, label, metric, value``.
+
+        A run's score is the mean of its queries' values, or for ``median_rank`` their median. A query with nothing to
+        find is left out. ``study`` is needed if several have the method.
+        """
+        return query_frame(self.find(dataset, method, study))
+
+    def rows(self, dataset: str, repeat: int = 0, *, study: str | None = None) -> pd.DataFrame:
+        """A repeat's split: ``view, row, id, role``. A row with two roles, as under ``gallery: train``, comes twice."""
+        series = self.find(dataset, None, study)
+        frames = [role_frame(series.layouts.of(info.name), info, repeat) for info in series.infos]
+        return pd.concat(frames).drop_duplicates(ignore_index=True)
 
     def optuna_study(
         self, dataset: str, method: str, split: str | None = None, storage: Any = None, *, study: str | None = None
@@ -97,7 +123,10 @@ class Results:
         """
         from xmsearch.study.optuna_view import as_study
 
-        record, cell = self._cell(dataset, method, study)
+        series = self.find(dataset, method, study)
+        record, cell = series.record, series.cells[0]
+        if series.is_family:
+            raise InputError(unknown("dataset", dataset, [each.dataset for each in series.cells]))
         searched = [name for name, space in cell.spaces.items() if space]
         if not searched:
             raise InputError(f"nothing was searched for {method!r} on {dataset!r}")
@@ -108,17 +137,19 @@ class Results:
         name = "/".join([record.manifest.name, dataset, method, split])
         return as_study(trials, cell.spaces[split], name=name, objective=record.manifest.objective, storage=storage)
 
-    def _cell(self, dataset: str, method: str, study: str | None) -> tuple[Record, Cell]:
-        found = [(name, cell) for name, record in self.studies.items() for cell in record.manifest.cells]
+    def find(self, dataset: str, method: str | None, study: str | None = None) -> Series:
+        """What a method, or with ``None`` the first, did on a data set or a family."""
+        found = [(name, series) for name, every in self.series.items() for series in every]
         for kind, wanted in {"study": study, "dataset": dataset, "method": method}.items():
-            names = [name if kind == "study" else getattr(cell, kind) for name, cell in found]
+            names = [name if kind == "study" else getattr(series, kind) for name, series in found]
             if wanted is not None and wanted not in names:
                 raise InputError(unknown(kind, wanted, names))
             found = [each for each, name in zip(found, names, strict=True) if wanted in (None, name)]
-        if len(found) > 1:
-            names = [name for name, _ in found]
-            raise InputError(f"several studies have {method!r} on {dataset!r}; pass study= one of {names}")
-        return self.studies[found[0][0]], found[0][1]
+        studies = list(dict.fromkeys(name for name, _ in found))
+        if len(studies) > 1:
+            what = repr(dataset) if method is None else f"{method!r} on {dataset!r}"
+            raise InputError(f"several studies have {what}; pass study= one of {studies}")
+        return found[0][1]
 
     def _frame(self, make: Callable[[Record], pd.DataFrame]) -> pd.DataFrame:
         frames = [make(record).assign(study=name) for name, record in self.studies.items()]

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from xmsearch.reports import wording
-from xmsearch.reports.settings import numeric
+from xmsearch.reports.sections.settings import numeric
 
 WIDE, MODERATE = 2, 1
 """In decades."""

@@ -26,7 +26,7 @@ def write(results: "Results", folder: Path, *, refuse: bool = False) -> list[Pat
     A file that we did not make is never replaced. If one has a name that the report needs, ``results.warnings`` says
     so, or with ``refuse`` nothing is written.
     """
-    from xmsearch.reports import latex, markdown, page
+    from xmsearch.reports.formats import latex, markdown, page
     from xmsearch.reports.report import report
     from xmsearch.reports.spreadsheet import as_csv
 
@@ -89,11 +89,11 @@ def _picture_files(figure: Figure) -> dict[str, str]:
 
 def _draw(figure: Figure, target: ReportFolder, ours: Sequence[str]) -> bytes:
     """Bring the figure's files up to date, and give its PNG."""
-    painter = Path(__file__).with_name("figures.py").read_text(encoding="utf-8")
+    painter = Path(__file__).joinpath("../formats/figures.py").resolve().read_text(encoding="utf-8")
     shows, files = digest(painter, repr(figure.panels)), _picture_files(figure)
     if all(target.holds(name, shows) for name in files.values()):
         return (target.path / files["png"]).read_bytes()
-    from xmsearch.reports.figures import draw
+    from xmsearch.reports.formats.figures import draw
 
     pictures = draw(figure)
     due = {name: pictures[suffix] for suffix, name in files.items() if name in ours}

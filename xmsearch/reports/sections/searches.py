@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from xmsearch.reports import wording
-from xmsearch.reports.boards import Board
-from xmsearch.reports.document import Block, Column, Entry, Figure, Line, Panel, Table
+from xmsearch.reports.document import Block, Column, Figure, Line, Panel, Table, TableCell
+from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Series
 from xmsearch.study.record import Trial
 
@@ -18,7 +18,7 @@ IMPORTANCE_TRIALS = 1000
 """How many of a search's trials are, counting from the first."""
 
 
-def tables(board: Board) -> Iterator[Table]:
+def tables(board: Leaderboard) -> Iterator[Table]:
     rows = [[label, *_progress(series)] for label, series in board.series.items() if series.trials]
     if rows:
         columns = [Column("method"), Column("searches")]
@@ -48,7 +48,7 @@ def _best_so_far(series: Series) -> list[float]:
     return best.mean(axis=0).tolist() if len(best) else []
 
 
-def figures(board: Board) -> Iterator[Figure]:
+def figures(board: Leaderboard) -> Iterator[Figure]:
     order = dict.fromkeys([*(label for label, _ in board.ranked()), *board.series])
     curves = {
         label: curve for label in order if board.series[label].trials and (curve := _best_so_far(board.series[label]))
@@ -70,19 +70,19 @@ def figures(board: Board) -> Iterator[Figure]:
         yield Figure(f"search-{board.name}", f"{board.name}: the best validation score so far{several}.{cut}", panels)
 
 
-def importance(board: Board) -> Iterator[Block]:
+def importance(board: Leaderboard) -> Iterator[Block]:
     searched = {label: series for label, series in board.series.items() if series.trials}
     if not searched:
         return
     from xmsearch.study.optuna_view import EVALUATOR, MIN_TRIALS, TOP_SHARE
 
     most = max(1, min(10, IMPORTANCE_SEARCHES // len(searched)))
-    rows: list[list[Entry | str]] = []
+    rows: list[list[TableCell | str]] = []
     for label, series in searched.items():
         shares, n_searches = _shares(series, most)
         for place, (name, share) in enumerate(sorted(shares.items(), key=lambda item: (-round(item[1], 6), item[0]))):
             basis = "" if place else f"{n_searches} of {len(series.searches)}"
-            rows.append(["" if place else label, name, Entry(f"{share:.2f}", bar=round(share, 2)), basis])
+            rows.append(["" if place else label, name, TableCell(f"{share:.2f}", bar=round(share, 2)), basis])
     if not rows:
         yield f"{board.name}: importance needs two parameters, and {MIN_TRIALS} trials whose scores differ."
         return

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from xmsearch.reports import wording
-from xmsearch.reports.boards import Board
-from xmsearch.reports.document import STYLES, Block, Column, Entry, Figure, HeatMap, Line, Panel, Table
+from xmsearch.reports.document import STYLES, Block, Column, Figure, HeatMap, Line, Panel, Table, TableCell
+from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Series
-from xmsearch.reports.settings import numeric, typical
+from xmsearch.reports.sections.settings import numeric, typical
 from xmsearch.reports.stable_range import Point, Sweep
 
 MOST_PANELS = 12
@@ -19,7 +19,7 @@ Sweeps = Mapping[tuple[str, str], Sweep]
 """By method and parameter."""
 
 
-def blocks(board: Board) -> Iterator[Block]:
+def blocks(board: Leaderboard) -> Iterator[Block]:
     sweeps = {
         (label, parameter): _sweep(board, series, parameter)
         for label, series in board.series.items()
@@ -37,7 +37,7 @@ def blocks(board: Board) -> Iterator[Block]:
             yield _heat_map(board, label, parameter, sweep)
 
 
-def _sweep(board: Board, series: Series, parameter: str) -> Sweep:
+def _sweep(board: Leaderboard, series: Series, parameter: str) -> Sweep:
     score = board.overall, _metric(board, series)
     points = [
         Point(setting, *series.score(score, point), failed=point.n_failed > 0, pending=point.n_pending > 0)
@@ -46,7 +46,7 @@ def _sweep(board: Board, series: Series, parameter: str) -> Sweep:
     return Sweep(points, series.record.manifest.tolerance, board.chance(score))
 
 
-def _metric(board: Board, series: Series) -> str:
+def _metric(board: Leaderboard, series: Series) -> str:
     """The board's first, unless it comes from another study and this one lacks it."""
     return next(metric for metric in board.metrics if metric in series.record.manifest.metrics)
 
@@ -68,8 +68,8 @@ def _base_text(series: Series, parameter: str) -> str:
     return ", ".join(wording.setting(typical(values)) for values in bases) + (" (varies)" if varies else "")
 
 
-def _table(board: Board, sweeps: Sweeps) -> Table:
-    rows: list[list[Entry | str]] = []
+def _table(board: Leaderboard, sweeps: Sweeps) -> Table:
+    rows: list[list[TableCell | str]] = []
     for (label, parameter), sweep in sweeps.items():
         series, best = board.series[label], sweep.best
         metric = "" if _metric(board, series) == board.metrics[0] else f" ({_metric(board, series)})"
@@ -102,7 +102,7 @@ def _table(board: Board, sweeps: Sweeps) -> Table:
     )
 
 
-def _overview(board: Board, curves: Sweeps, styles: Mapping[str, int]) -> Iterator[Figure]:
+def _overview(board: Leaderboard, curves: Sweeps, styles: Mapping[str, int]) -> Iterator[Figure]:
     panels: dict[tuple[str, str], dict[str, Sweep]] = defaultdict(dict)
     for (label, parameter), sweep in curves.items():
         if label in styles and any(not math.isnan(point.mean) for point in sweep.points):
@@ -129,7 +129,9 @@ def _reach(line: Line) -> Iterator[float]:
         yield line.ring[1]
 
 
-def _panel(board: Board, parameter: str, metric: str, sweeps: Mapping[str, Sweep], styles: Mapping[str, int]) -> Panel:
+def _panel(
+    board: Leaderboard, parameter: str, metric: str, sweeps: Mapping[str, Sweep], styles: Mapping[str, int]
+) -> Panel:
     settings = _distinct([point.setting for sweep in sweeps.values() for point in sweep.points])
     scale = _scale(settings)
     places = {repr(setting): place for place, setting in enumerate(settings)}
@@ -181,7 +183,7 @@ def _scale(settings: Sequence[Any]) -> str:
     return "linear" if evenly_spaced or not geometric else "log" if min(settings) > 0 else "named"
 
 
-def _heat_map(board: Board, label: str, parameter: str, sweep: Sweep) -> Figure:
+def _heat_map(board: Leaderboard, label: str, parameter: str, sweep: Sweep) -> Figure:
     series, names = board.series[label], parameter.split(",")
     axes = [_distinct([point.setting[axis] for point in sweep.points]) for axis in (0, 1)]
     places = [{repr(setting): place for place, setting in enumerate(axis)} for axis in axes]

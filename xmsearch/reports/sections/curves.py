@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from xmsearch.reports import wording
-from xmsearch.reports.boards import Board
 from xmsearch.reports.document import STYLES, Column, Figure, Line, Panel, Table
+from xmsearch.reports.leaderboards import Leaderboard
 
 
-def retrieval(board: Board) -> Iterator[Figure]:
+def retrieval(board: Leaderboard) -> Iterator[Figure]:
     ranked = [label for label, _ in board.ranked()]
     styles = board.styled(ranked)
     directions = [board.overall] if board.first.is_family else board.directions[:2]
@@ -29,7 +29,7 @@ def retrieval(board: Board) -> Iterator[Figure]:
         yield Figure(f"retrieval-{board.name}", caption, panels)
 
 
-def _mean_curves(board: Board, styles: dict[str, int], direction: str, name: str) -> Iterator[Line]:
+def _mean_curves(board: Leaderboard, styles: dict[str, int], direction: str, name: str) -> Iterator[Line]:
     for label, style in styles.items():
         if curves := board.series[label].details(direction, "curves", name):
             length = min(map(len, curves))
@@ -37,7 +37,7 @@ def _mean_curves(board: Board, styles: dict[str, int], direction: str, name: str
             yield Line(label, x.tolist(), np.mean([curve[:length] for curve in curves], axis=0).tolist(), style)
 
 
-def time_tables(board: Board) -> Iterator[Table]:
+def time_tables(board: Leaderboard) -> Iterator[Table]:
     rows = [
         [
             label,
@@ -53,7 +53,7 @@ def time_tables(board: Board) -> Iterator[Table]:
         yield Table(f"{board.name}: time and quality", columns, rows, [note])
 
 
-def time_figures(board: Board) -> Iterator[Figure]:
+def time_figures(board: Leaderboard) -> Iterator[Figure]:
     times = {label: seconds for label, series in board.ranked() if (seconds := series.seconds("fit")) > 0}
     if len(times) < 2:
         return

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from xmsearch.reports.document import Alert, Block, Entry, Figure, Listing, Section, Table, one_line
+from xmsearch.reports.document import Alert, Block, Figure, Listing, Section, Table, TableCell, one_line
 
 _PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage[T1]{fontenc}
@@ -93,8 +93,8 @@ def _caption(text: str) -> str:
 
 def _table(table: Table) -> Iterator[str]:
     layout, n_lines = _layout(table)
-    head = [r"\toprule", *_groups(table), _row([Entry(column.title) for column in table.columns]), r"\midrule"]
-    body = [r"\addlinespace " * (place in table.breaks) + _row(row) for place, row in enumerate(table.entries)]
+    head = [r"\toprule", *_groups(table), _row([TableCell(column.title) for column in table.columns]), r"\midrule"]
+    body = [r"\addlinespace " * (place in table.breaks) + _row(row) for place, row in enumerate(table.cells)]
     notes = [rf"{{\footnotesize\raggedright {escape(note)}\par}}" for note in table.notes]
     if n_lines + sum(1 + len(note) // _LETTERS_A_LINE for note in table.notes) > LINES_A_PAGE:
         yield from [r"{\footnotesize\setlength{\tabcolsep}{4pt}", rf"\begin{{longtable}}{{{layout}}}"]
@@ -108,7 +108,7 @@ def _table(table: Table) -> Iterator[str]:
 
 def _layout(table: Table) -> tuple[str, int]:
     """The column specification, in which prose shares the width that the rest leaves, and the lines it will take."""
-    texts = [[column.title for column in table.columns], *([entry.text for entry in row] for row in table.entries)]
+    texts = [[column.title for column in table.columns], *([entry.text for entry in row] for row in table.cells)]
     needs = [3 + max(map(len, column)) for column in zip(*texts, strict=True)]
     prose = [column.prose for column in table.columns]
     widths, room = (
@@ -136,11 +136,11 @@ def _groups(table: Table) -> Iterator[str]:
             yield rf"\cmidrule(lr){{{last - n + 1}-{last}}}"
 
 
-def _row(row: list[Entry]) -> str:
+def _row(row: list[TableCell]) -> str:
     # The braces keep a leading parenthesis from being read as an option of the rule above.
     return "{}" * row[0].text.startswith("(") + " & ".join(map(_entry, row)) + r" \\"
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: TableCell) -> str:
     text = rf"\textbf{{{escape(entry.text)}}}" if entry.bold else escape(entry.text)
     return rf"{text}\textsuperscript{{{escape(entry.mark)}}}" if entry.mark else text

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from xmsearch.reports import wording
-from xmsearch.reports.boards import Board
-from xmsearch.reports.document import Column, Entry, Table
+from xmsearch.reports.document import Column, Table, TableCell
+from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Series
-from xmsearch.reports.scores import caveats, data_notes
+from xmsearch.reports.sections.scores import caveats, data_notes
 from xmsearch.study.record import Published, Record
 
 
-def tables(record: Record, boards: Sequence[Board]) -> Iterator[Table]:
+def tables(record: Record, boards: Sequence[Leaderboard]) -> Iterator[Table]:
     every = [each for top in boards for board in (top, *top.pairs) for each in board.series.values()]
     ours = [series for series in every if series.record is record]
     for published in record.manifest.published:
@@ -37,13 +37,16 @@ def _table(published: Published, ours: list[Series]) -> Table:
         difference = wording.MISSING if math.isnan(mean) else f"{mean - theirs:+.3f}".replace("-", "−")
         return [wording.score(mean, std) + failed, *([difference] if comparable else [])]
 
-    rows: list[list[Entry | str]] = []
+    rows: list[list[TableCell | str]] = []
     for name, scores in published.scores.items():
         for faithful, extended in list(zip_longest(*matches[name])) or [(None, None)]:
             for place, (direction, theirs) in enumerate(scores.items()):
-                row: list[Entry | str] = [Entry(name, mark=letters.get(name, "")) if not place else "", direction]
+                row: list[TableCell | str] = [
+                    TableCell(name, mark=letters.get(name, "")) if not place else "",
+                    direction,
+                ]
                 row += [_as_printed(theirs), *(beside(faithful, direction, theirs) if as_published else [])]
-                entry = Entry(extended, mark=letters[extended]) if extended and not place else ""
+                entry = TableCell(extended, mark=letters[extended]) if extended and not place else ""
                 rows.append([*row, entry, *beside(extended, direction, theirs)] if added else row)
 
     titles = ["test score", *(["difference"] if comparable else [])]

@@ -6,18 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from xmsearch.reports.document import STYLES
-from xmsearch.reports.repeats import AVERAGE, Score, Series, all_series
-from xmsearch.study.record import Record
+from xmsearch.reports.repeats import AVERAGE, Score, Series
 
 
 @dataclass
-class Board:
+class Leaderboard:
     name: str
     series: dict[str, Series]
     """By label: the method's name, with the study's if there are several."""
     styles: Mapping[str, int]
     """A number for each label, the same on every board."""
-    pairs: list["Board"] = field(default_factory=list)
+    pairs: list["Leaderboard"] = field(default_factory=list)
     """A family's members."""
 
     @property
@@ -65,17 +64,16 @@ class Board:
         return list(groups.values())
 
 
-def boards(records: Mapping[str, Record]) -> list[Board]:
-    """One for each data set or family of the studies, which are given by name."""
-    found: dict[tuple[str, ...], Board] = {}
+def leaderboards(studies: Mapping[str, list[Series]]) -> list[Leaderboard]:
+    """One for each data set or family of the studies, whose series are given by the study's name."""
+    found: dict[tuple[str, ...], Leaderboard] = {}
     styles: dict[str, int] = {}
-    top: dict[tuple[str, ...], Board] = {}
-    for study, record in records.items():
-        every = all_series(record)
+    top: dict[tuple[str, ...], Leaderboard] = {}
+    for study, every in studies.items():
         for series in every:
-            label = f"{series.method} ({study})" if len(records) > 1 else series.method
+            label = f"{series.method} ({study})" if len(studies) > 1 else series.method
             styles.setdefault(label, len(styles))
-            found.setdefault(_key(series), Board(series.dataset, {}, styles)).series[label] = series
+            found.setdefault(_key(series), Leaderboard(series.dataset, {}, styles)).series[label] = series
         for key, pair in _places(every):
             board = top.setdefault(key, found[key])
             if pair != key and not any(found[pair] is known for known in board.pairs):

@@ -8,8 +8,8 @@ from typing import Any
 
 from xmsearch.core.space import Choice, Range
 from xmsearch.reports import wording
-from xmsearch.reports.boards import Board
-from xmsearch.reports.document import Alert, Block, Column, Entry, Section, Table
+from xmsearch.reports.document import Alert, Block, Column, Section, Table, TableCell
+from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Series
 
 EDGE = 0.05
@@ -46,17 +46,19 @@ def edge(value: Any, dimension: Range | Choice) -> str:
     return "lower" if position <= EDGE else "upper" if position >= 1 - EDGE else ""
 
 
-def blocks(board: Board) -> Iterator[Block]:
-    rows: list[list[Entry | str]] = []
+def blocks(board: Leaderboard) -> Iterator[Block]:
+    rows: list[list[TableCell | str]] = []
     crowded = []
     for label, series in board.series.items():
-        own: list[list[Entry | str]] = []
+        own: list[list[TableCell | str]] = []
         for name, picks in _picks(series).items():
             edges = Counter(side for pick in picks if (side := edge(*pick)))
             usual = [side for side, n in edges.items() if 2 * n > len(picks)]
             crowded += [f"{label}'s {name} ({side})" for side in usual]
             where = ", ".join(side + (f" in {n} of {len(picks)}" if picks[1:] else "") for side, n in edges.items())
-            own.append([name, _chosen([value for value, _ in picks]), _searched(picks), Entry(where, bold=bool(usual))])
+            own.append(
+                [name, _chosen([value for value, _ in picks]), _searched(picks), TableCell(where, bold=bool(usual))]
+            )
         own += [[name, wording.setting(value), "held fixed", ""] for name, value in series.cells[0].params.items()]
         if not any(any(cell.spaces.values()) for cell in series.cells):
             own.append(["the others" if own else "all", "defaults", "not searched", ""])

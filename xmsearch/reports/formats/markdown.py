@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from xmsearch.reports.document import Alert, Block, Entry, Figure, Listing, Section, Table, one_line
+from xmsearch.reports.document import Alert, Block, Figure, Listing, Section, Table, TableCell, one_line
 
 # An underscore inside a word is no markup, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&#~{}]|(?<![^\W_])_|_(?![^\W_])")
@@ -43,10 +43,10 @@ def _paragraphs(block: Block, depth: int) -> Iterator[str]:
 def _rows(table: Table) -> Iterator[list[str]]:
     yield [escape(f"{column.group}: {column.title}" if column.group else column.title) for column in table.columns]
     yield ["---"] * len(table.columns)
-    for row in table.entries:
+    for row in table.cells:
         yield list(map(_entry, row))
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: TableCell) -> str:
     text = f"**{escape(entry.text)}**" if entry.bold else escape(entry.text)
     return f"{text}<sup>{escape(entry.mark)}</sup>" if entry.mark else text

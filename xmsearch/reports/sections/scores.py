@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from string import ascii_lowercase
 
 from xmsearch.reports import wording
-from xmsearch.reports.boards import Board
-from xmsearch.reports.document import Block, Column, Entry, Section, Table
+from xmsearch.reports.document import Block, Column, Section, Table, TableCell
+from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Repeats, Score, Series
 from xmsearch.reports.significance import LEVEL, Comparison, compare
 
@@ -14,12 +14,12 @@ MOST_COLUMNS = 5
 WORSE = "†"
 
 
-def plain_table(board: Board) -> Table:
+def plain_table(board: Leaderboard) -> Table:
     """The headline scores, without tests or caveats."""
     return _table(board, _headline(board), {}, {})
 
 
-def answer(board: Board) -> Iterator[str]:
+def answer(board: Leaderboard) -> Iterator[str]:
     """Who is best, and how surely."""
     direction, metric = board.main
     groups = board.comparable()
@@ -49,7 +49,7 @@ def _certainty(test: Comparison, order: list[str]) -> Iterator[str]:
         yield f"There are too few runs to test the lead over {wording.listed(test.untested)}."
 
 
-def blocks(board: Board) -> Iterator[Block]:
+def blocks(board: Leaderboard) -> Iterator[Block]:
     """The headline table, then the rest of a data set's test scores."""
     headline = _headline(board)
     yield from _tested_tables(board, headline, notes=True)
@@ -83,14 +83,14 @@ def data_notes(methods: Mapping[str, Series]) -> list[str]:
     return list(dict.fromkeys(note for series in methods.values() for info in series.infos for note in info.notes))
 
 
-def _headline(board: Board) -> list[Score]:
+def _headline(board: Leaderboard) -> list[Score]:
     """The first metric in each direction, and the others overall. A family has too many directions for that."""
     first, *others = board.metrics
     directions = [board.overall] if board.first.is_family else board.directions
     return [(direction, first) for direction in directions] + [(board.overall, metric) for metric in others]
 
 
-def _by_view(board: Board, scores: list[Score]) -> Iterator[Table]:
+def _by_view(board: Leaderboard, scores: list[Score]) -> Iterator[Table]:
     for as_gallery in (False, True):
         part = [score for score in scores if score[0].startswith("any_to_") == as_gallery]
         for table in _tested_tables(board, part):
@@ -100,13 +100,13 @@ def _by_view(board: Board, scores: list[Score]) -> Iterator[Table]:
             yield table
 
 
-def _tested_tables(board: Board, scores: Sequence[Score], *, notes: bool = False) -> Iterator[Table]:
+def _tested_tables(board: Leaderboard, scores: Sequence[Score], *, notes: bool = False) -> Iterator[Table]:
     letters, footnotes = caveats(board.series)
     for start in range(0, len(scores), MOST_COLUMNS):
         part = scores[start : start + MOST_COLUMNS]
         tests = [(score, compare(group, score)) for score in part for group in board.comparable()]
-        marks = {(label, score): Entry("", bold=True) for score, test in tests for label in test.best}
-        marks |= {(label, score): Entry("", mark=WORSE) for score, test in tests for label in test.worse}
+        marks = {(label, score): TableCell("", bold=True) for score, test in tests for label in test.best}
+        marks |= {(label, score): TableCell("", mark=WORSE) for score, test in tests for label in test.worse}
         table = _table(board, part, marks, letters)
         if notes:
             table.rows = [*table.rows, *_chance(board, part)]
@@ -117,16 +117,23 @@ def _tested_tables(board: Board, scores: Sequence[Score], *, notes: bool = False
 
 
 def _table(
-    board: Board, scores: Sequence[Score], marks: Mapping[tuple[str, Score], Entry], letters: Mapping[str, str]
+    board: Leaderboard,
+    scores: Sequence[Score],
+    marks: Mapping[tuple[str, Score], TableCell],
+    letters: Mapping[str, str],
 ) -> Table:
     digits = _digits(board, scores)
 
-    def entry(label: str, score: Score) -> Entry:
-        mark = marks.get((label, score), Entry(""))
-        return Entry(wording.score(*board.series[label].score(score), digits), mark.bold, mark.mark)
+    def entry(label: str, score: Score) -> TableCell:
+        mark = marks.get((label, score), TableCell(""))
+        return TableCell(wording.score(*board.series[label].score(score), digits), mark.bold, mark.mark)
 
     rows = [
-        [Entry(label, mark=letters.get(label, "")), *(entry(label, score) for score in scores), *_counts(series.final)]
+        [
+            TableCell(label, mark=letters.get(label, "")),
+            *(entry(label, score) for score in scores),
+            *_counts(series.final),
+        ]
         for label, series in board.series.items()
     ]
     columns = [Column("method"), *(Column(*score) for score in scores), Column("n"), Column("failed")]
@@ -143,24 +150,24 @@ def _table(
     return table
 
 
-def _digits(board: Board, scores: Sequence[Score]) -> int:
+def _digits(board: Leaderboard, scores: Sequence[Score]) -> int:
     """Three decimals, or four where three would hide a spread."""
     return 4 if any(5e-5 <= each.score(score)[1] < 5e-4 for each in board.series.values() for score in scores) else 3
 
 
-def _counts(final: Repeats) -> list[Entry]:
+def _counts(final: Repeats) -> list[TableCell]:
     n = "1 (det.)" if final.once else f"{final.n} ({final.n_pending} to come)" if final.n_pending else str(final.n)
-    return [Entry(n), Entry(str(final.n_failed), bold=final.n_failed > 0)]
+    return [TableCell(n), TableCell(str(final.n_failed), bold=final.n_failed > 0)]
 
 
-def _chance(board: Board, scores: Sequence[Score]) -> list[list[str]]:
+def _chance(board: Leaderboard, scores: Sequence[Score]) -> list[list[str]]:
     levels = [board.chance(score) for score in scores]
     if len(board.comparable()) > 1 or all(map(math.isnan, levels)):
         return []
     return [["(chance)", *(wording.score(level, digits=_digits(board, scores)) for level in levels), "", ""]]
 
 
-def _test_notes(board: Board, tests: list[Comparison]) -> Iterator[str]:
+def _test_notes(board: Leaderboard, tests: list[Comparison]) -> Iterator[str]:
     if any(test.best for test in tests):
         names = {
             "t-test paired over the queries of a given gallery, with the variance between runs added"
@@ -176,7 +183,7 @@ def _test_notes(board: Board, tests: list[Comparison]) -> Iterator[str]:
         yield f"Too few runs to test against the best: {wording.listed(untested)}."
 
 
-def _p_values(board: Board, scores: Sequence[Score]) -> Table | None:
+def _p_values(board: Leaderboard, scores: Sequence[Score]) -> Table | None:
     texts: dict[tuple[str, Score], str] = {}
     for score in scores:
         for test in (compare(group, score) for group in board.comparable()):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from xmsearch.reports import wording
-from xmsearch.reports.boards import Board
 from xmsearch.reports.document import Column, Figure, Line, Panel, Table
+from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Series
 
 MOST_PANELS = 6
@@ -24,7 +24,7 @@ def largest_rise(trace: list[float]) -> float:
     return float(np.max(np.diff(values) / np.maximum(np.abs(values[:-1]), 1e-300), initial=0))
 
 
-def tables(board: Board) -> Iterator[Table]:
+def tables(board: Leaderboard) -> Iterator[Table]:
     rows = {label: row for label, series in board.series.items() if (row := _claims(series))}
     if not rows:
         return
@@ -77,21 +77,21 @@ def _swept_traces(series: Series) -> list[list[float]]:
     return [record.outcomes[fit].traces.get("objective", []) for fit in fits]
 
 
-def _cdl_seconds(board: Board, series: Series) -> float:
+def _cdl_seconds(board: Leaderboard, series: Series) -> float:
     """From the same study, because another may have run on other hardware."""
     found = [each for each in board.series.values() if each.record is series.record and each.cells[0].use == "cdl"]
     cdl = min(found, key=lambda each: each.method != "cdl", default=None)
     return (cdl.seconds("fit") if cdl else 0) or math.nan
 
 
-def _spread(board: Board, series: Series) -> list[str]:
+def _spread(board: Leaderboard, series: Series) -> list[str]:
     values = series.by_repeat(board.main)
     if len(values) < 2:
         return [wording.MISSING] * 2
     return [f"{series.score(board.main)[1]:.4f}", f"{values.min():.3f} to {values.max():.3f}"]
 
 
-def figures(board: Board) -> Iterator[Figure]:
+def figures(board: Leaderboard) -> Iterator[Figure]:
     dataset = board.first.cells[0].dataset
     panels = [panel for label, series in board.series.items() if (panel := _panel(label, series, dataset))]
     panels.sort(key=lambda panel: panel.x_label != "iteration")
