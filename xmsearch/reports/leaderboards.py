@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from xmsearch.reports.document import STYLES
-from xmsearch.reports.repeats import AVERAGE, Score, Series
+from xmsearch.reports.repeats import AVERAGE, Score, Series, family_of
 
 
 @dataclass
@@ -94,4 +94,4 @@ def _places(every: list[Series]) -> Iterator[tuple[tuple[str, ...], tuple[str, .
     families = {series.dataset: _key(series) for series in every if series.is_family}
     for series in every:
         if not series.is_family:
-            yield families.get(series.infos[0].family, _key(series)), _key(series)
+            yield families.get(family_of(series.infos[0]), _key(series)), _key(series)

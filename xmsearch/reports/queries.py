@@ -112,7 +112,7 @@ def query_frame(series: Series) -> pd.DataFrame:
         columns: dict[str, Any] = {
             "repeat": queries.run.repeat,
             "direction": queries.direction,
-            "row": queries.rows,
+            "row": queries.view.places_of(queries.rows),
             "id": ids_of(queries.view, queries.rows),
             "label": labels_of(queries.dataset, queries.view, queries.rows),
         }
@@ -133,8 +133,8 @@ def role_frame(layout: "Layout | None", info: DatasetInfo, repeat: int) -> pd.Da
         for side in SIDES:
             view = layout.dataset.view(side)
             for role, rows in _roles(layout.splits[name], side).items():
-                columns = {"view": view.name, "row": rows, "id": ids_of(view, rows), "role": role, "split": name}
-                parts.append(pd.DataFrame(columns))
+                columns = {"view": view.name, "row": view.places_of(rows), "id": ids_of(view, rows)}
+                parts.append(pd.DataFrame(columns).assign(role=role, split=name))
     frame = pd.concat([part for part in parts if len(part)], ignore_index=True)
     return frame if len(info.splits[repeat]) > 1 else frame.drop(columns="split")
 

@@ -160,6 +160,11 @@ def query_sides(info: DatasetInfo) -> list[str]:
     return [side for side in info.directions if side != AVERAGE]
 
 
+def family_of(info: DatasetInfo) -> str:
+    """The name of the pairs of views that are averaged with this one. Each size of a learning curve has its own."""
+    return f"{info.family}/{info.train_size}" if info.family and info.curve else info.family
+
+
 def has_fixed_test(info: DatasetInfo) -> bool:
     """Whether every repeat has the same test rows, and not just because there is only one."""
     return info.fixed_test and not (info.drawn and len(info.splits) == 1)
@@ -180,7 +185,7 @@ def all_series(record: Record, layouts: Layouts | None = None) -> list[Series]:
     ]
     families: dict[tuple[str, str], list[Series]] = defaultdict(list)
     for series in singles:
-        families[series.infos[0].family, series.method].append(series)
+        families[family_of(series.infos[0]), series.method].append(series)
     return singles + [
         _of_family(family, pairs)
         for (family, _), pairs in families.items()
@@ -189,7 +194,7 @@ def all_series(record: Record, layouts: Layouts | None = None) -> list[Series]:
 
 
 def _n_pairs(manifest: Manifest, family: str) -> int:
-    return sum(info.family == family for info in manifest.datasets.values())
+    return sum(family_of(info) == family for info in manifest.datasets.values())
 
 
 def _of_cell(record: Record, cell: Cell, runs: list[Run], trials: list[Trial], layouts: Layouts) -> Series:
