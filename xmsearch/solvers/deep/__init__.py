@@ -1,0 +1,1 @@
+"""The solvers that import PyTorch. Methods import them only when they train."""
