@@ -1,48 +1,19 @@
-"""NumPy files, and the way from a variable such as ``data.X{2}`` to a table."""
+"""The way from a variable such as ``data.X{2}`` to a table."""
 
 import re
 from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
 
 from xmsearch.core.errors import InputError, unknown
-from xmsearch.data.readers.matlab import Unreadable, Variables
-from xmsearch.data.readers.table import Table, check_size, text_table
+from xmsearch.data.readers.images import array_images
+from xmsearch.data.readers.matlab import Unreadable
+from xmsearch.data.readers.table import Table, checked_sparse, is_sparse, text_table
+from xmsearch.data.spec import FileSpec
 
 _STEP = re.compile(r"[./](?P<field>[^./{(]+)|[{(]\s*(?P<index>\d+(?:\s*,\s*\d+)?)\s*[})]")
-_PICKLED = Unreadable("an array of Python objects, which only pickle can load; save numbers or .astype(str)")
-
-
-def read_numpy(path: Path) -> Variables:
-    def array(stream: Any) -> Any:
-        try:
-            return np.lib.format.read_array(stream, allow_pickle=False)
-        except ValueError as error:
-            if "allow_pickle" in str(error):
-                return _PICKLED
-            raise
-
-    def whole() -> Any:
-        with path.open("rb") as stream:
-            return array(stream)
-
-    def member(name: str) -> Any:
-        with ZipFile(path) as archive, archive.open(name) as stream:
-            return array(stream)
-
-    if path.suffix.lower() == ".npy":
-        return {"": whole}
-    with ZipFile(path) as archive:
-        names = archive.namelist()
-    if {"format.npy", "shape.npy", "data.npy"} <= set(names):
-        from scipy.sparse import load_npz
-
-        return {"": partial(load_npz, path)}
-    return {name.removesuffix(".npy"): partial(member, name) for name in names}
 
 
 def split_selector(origin: str, selector: str, names: list[str]) -> tuple[str, str]:
@@ -64,6 +35,8 @@ def split_selector(origin: str, selector: str, names: list[str]) -> tuple[str, s
 def descend(origin: str, value: Any, steps: str) -> Any:
     """Follows MATLAB's ``{1}``, ``(1)`` and ``.field``."""
     while steps:
+        if isinstance(value, dict) and steps[1:] in value:  # a name may hold a dot, as obs.cell.type does
+            return value[steps[1:]]
         step = _STEP.match(steps)
         if step is None:
             raise InputError(f"{origin}: cannot follow {steps!r}; use {{1}} for a cell and .name for a field")
@@ -107,11 +80,19 @@ def describe(value: Any) -> str:
         return value.what
     if isinstance(value, dict):
         return f"a struct with fields {', '.join(value)}"
+    if isinstance(value, Table):
+        return f"a table of {len(value)} × {value.width - value.has_row_names}"
     if not hasattr(value, "dtype"):
         return f"a {type(value).__name__}"
-    kind = "struct array" if _is_structs(value) else "cell" if _is_cell(value) else f"{value.dtype.name} array"
-    kind = "text array" if value.dtype.kind in "US" else kind
-    return f"a {' × '.join(map(str, value.shape)) or 'scalar'} {'sparse ' * hasattr(value, 'toarray')}{kind}"
+    return f"a {' × '.join(map(str, value.shape)) or 'scalar'} {_kind(value)}"
+
+
+def _kind(array: Any) -> str:
+    if _is_cell(array):
+        return "struct array" if _is_structs(array) else "cell"
+    if array.dtype.kind in "US":
+        return "text array"
+    return f"sparse {array.dtype.name} array" if is_sparse(array) else f"{array.dtype.name} array"
 
 
 def _one_sample_each(cell: np.ndarray) -> bool:
@@ -135,25 +116,33 @@ def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def to_table(origin: str, value: Any, *, matlab: bool, samples: str | None) -> Table:
+def to_table(value: Any, spec: FileSpec, *, matlab: bool = False) -> Table:
+    origin = spec.file
+    if isinstance(value, Table):
+        return replace(value, origin=origin)
+    if spec.encoder and _holds_images(value):
+        return array_images(origin, list(value.flat) if _is_cell(value) else value, spec.samples)
     stacked = _is_cell(value) and _one_sample_each(value)
     if stacked:
         value = np.stack([item.ravel() for item in value.flat])
-    if hasattr(value, "toarray"):
-        check_size(origin, *value.shape)
-        value = value.tocsr() if value.format not in ("csc", "csr") else value
-        value.check_format()
-        value = value.toarray()
-    if not isinstance(value, np.ndarray) or _is_cell(value):
+    if not (isinstance(value, np.ndarray) or is_sparse(value)) or _is_cell(value):
         inner = [name for name, _ in leaves(origin, value) if name != origin]
         raise InputError(f"{origin} is {describe(value)}" + (f"; pick one of {', '.join(inner)}" if inner else ""))
-    if value.dtype.kind not in "biufUS" or not value.size:
+    if value.dtype.kind not in "biufUS" or 0 in value.shape:
         raise InputError(f"{origin} is {describe(value)}, not a matrix of real numbers")
-    value = _two_dimensional(origin, value, samples)
+    value = _two_dimensional(origin, value, spec.samples)
+    if is_sparse(value):
+        return Table(origin, checked_sparse(origin, value), matlab=matlab)
     if value.dtype.kind in "US":
-        value = value.T if len(value) == 1 else value
-        return text_table(origin, np.char.decode(value, "utf-8") if value.dtype.kind == "S" else value)
+        value = np.char.decode(value, "utf-8") if value.dtype.kind == "S" else value
+        return text_table(origin, (value if len(value) == 1 else value.T).tolist())
     return Table(origin, value, matlab=matlab, upright=stacked)
+
+
+def _holds_images(value: Any) -> bool:
+    if _is_cell(value):
+        return value.size > 0 and all(isinstance(item, np.ndarray) and item.ndim >= 2 for item in value.flat)
+    return isinstance(value, np.ndarray) and value.ndim >= 3
 
 
 def _two_dimensional(origin: str, value: np.ndarray, samples: str | None) -> np.ndarray:
@@ -163,6 +152,6 @@ def _two_dimensional(origin: str, value: np.ndarray, samples: str | None) -> np.
     if samples is None:
         raise InputError(
             f"{origin} is {describe(value)}; to flatten each sample, say `samples: rows` (samples on the first axis) "
-            "or `samples: columns` (on the last)"
+            "or `samples: columns` (on the last); for images, name an `encoder:`"
         )
     return value.reshape(len(value), -1) if samples == "rows" else value.reshape(-1, value.shape[-1])

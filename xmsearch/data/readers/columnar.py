@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from xmsearch.core.errors import InputError
-from xmsearch.data.readers.table import Table, tidy
+from xmsearch.data.readers.table import Table, text_column, tidy
 
 LARGEST_EXACT = 2**53
 """A longer whole number is an id, and would lose digits as a float."""
 
 
-def read_parquet(origin: str, path: Path) -> Table:
+def read_parquet(origin: str, path: Path, text: int | str | None) -> Table:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
@@ -21,43 +21,76 @@ def read_parquet(origin: str, path: Path) -> Table:
     saved = [name for name in (columns.schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)]
     columns = columns.select(sorted(range(columns.num_columns), key=lambda at: columns.field(at).name not in saved))
     names = ["" if name.startswith("__index_level_") else tidy(name) for name in columns.column_names]
+    return from_arrow(origin, columns, names, text)
+
+
+def from_arrow(origin: str, columns: Any, names: list[str] | None, text: int | str | None = None) -> Table:
+    """A column of vectors becomes several columns. Where the ``text`` column holds lists, each text gets a row."""
     if not columns.num_rows:
         raise InputError(f"{origin} holds no rows")
-    return from_arrow(origin, columns, names)
-
-
-def from_arrow(origin: str, columns: Any, names: list[str] | None) -> Table:
+    if names and isinstance(text, str) and text in names:
+        columns = _exploded(columns, names.index(text))
     blocks: list[np.ndarray] = []
-    text, header = {}, []
-    for index, column in enumerate(columns.columns):
-        name = names[index] if names else ""
-        if not name and column.null_count == len(column) and (not blocks or index == columns.num_columns - 1):
+    texts, header = {}, []
+    for place, column in enumerate(columns.columns):
+        name = names[place] if names else ""
+        at_edge = not blocks or place == columns.num_columns - 1
+        if at_edge and not name and column.null_count == len(column):
             continue  # a separator at the start or the end of every line
-        values = _values(origin, name, column)
-        if values.dtype.kind == "U":
-            text[len(blocks)] = values
+        values = _values(column)
+        if values.dtype == object:
+            texts[len(blocks)] = values
             values = np.zeros(len(values), dtype=np.float32)
-        blocks.extend(values.T if values.ndim == 2 else [values])
-        header.extend([f"{name}[{at + 1}]" for at in range(values.shape[1])] if values.ndim == 2 else [name])
+        if values.ndim == 2:
+            blocks.extend(values.T)
+            header.extend(f"{name}[{at + 1}]" for at in range(values.shape[1]))
+        else:
+            blocks.append(values)
+            header.append(name)
     if not blocks:
         raise InputError(f"{origin} holds no values")
-    return Table(origin, np.array(blocks).T, text, header if names else None, upright=names is not None)
+    return Table(origin, np.array(blocks).T, texts, header if names else None, upright=names is not None)
 
 
-def _values(origin: str, name: str, column: Any) -> np.ndarray:
-    import pyarrow as pa
+def _is_list(column: Any) -> bool:
+    from pyarrow import types
 
+    return types.is_list(column.type) or types.is_large_list(column.type) or types.is_fixed_size_list(column.type)
+
+
+def _exploded(columns: Any, place: int) -> Any:
+    if not _is_list(columns.column(place)):
+        return columns
+    lists = columns.column(place).combine_chunks()
+    counts = lists.value_lengths().fill_null(0).to_numpy()
+    repeated = columns.take(np.repeat(np.arange(len(lists)), counts))
+    return repeated.set_column(place, columns.field(place).name, lists.flatten())
+
+
+def _values(column: Any) -> np.ndarray:
+    from pyarrow import float64, types
+
+    if types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
     kind = column.type
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
-        if pa.types.is_integer(kind.value_type) or pa.types.is_floating(kind.value_type):
-            lengths = np.unique(column.combine_chunks().value_lengths().to_numpy(zero_copy_only=False))
-            if len(lengths) == 1 and not column.null_count:
-                return column.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
-        return np.array(["|".join(tidy(str(item)) for item in value or ()) for value in column.to_pylist()])
-    if pa.types.is_null(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
-        return column.cast(pa.float64()).to_numpy()
-    if pa.types.is_floating(kind):
+    if _is_list(column):
+        return _lists(column.combine_chunks())
+    if types.is_null(kind) or types.is_boolean(kind) or types.is_decimal(kind):
+        return column.cast(float64()).to_numpy()
+    if types.is_floating(kind):
         return column.to_numpy()
-    if pa.types.is_integer(kind) and not (np.abs(values := column.to_numpy()) > LARGEST_EXACT).any():
+    if types.is_integer(kind) and not (np.abs(values := column.to_numpy()) > LARGEST_EXACT).any():
         return values
-    return np.array(["" if value is None else tidy(str(value)) for value in column.to_pylist()])
+    return text_column("" if value is None else str(value) for value in column.to_pylist())
+
+
+def _lists(lists: Any) -> np.ndarray:
+    """Equally long lists of numbers as a matrix, and any others as text, such as ``cat|dog``."""
+    from pyarrow import types
+
+    inner = lists.type.value_type
+    if (types.is_integer(inner) or types.is_floating(inner)) and not lists.null_count:
+        lengths = lists.value_lengths().to_numpy()
+        if lengths.min() == lengths.max():
+            return lists.flatten().to_numpy(zero_copy_only=False).reshape(len(lists), -1)
+    return text_column("|".join(tidy(str(item)) for item in value or ()) for value in lists.to_pylist())

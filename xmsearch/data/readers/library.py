@@ -1,36 +1,48 @@
 """Finds the file that a reference names, and reads each file once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from xmsearch.core.errors import InputError, unknown
-from xmsearch.data.readers import arrays, columnar, images, matlab, text
+from xmsearch.data.readers import arrays, columnar, folders, matlab, matrices, records, text
+from xmsearch.data.readers.formats import format_of, reading, suffix_of
+from xmsearch.data.readers.memory import from_memory
 from xmsearch.data.readers.table import Table
 from xmsearch.data.spec import FileSpec
 
-_CONTAINERS = {
-    ".mat": matlab.read_mat,
-    ".h5": matlab.read_hdf5,
-    ".hdf5": matlab.read_hdf5,
-    ".npy": arrays.read_numpy,
-    ".npz": arrays.read_numpy,
-}
-_PARQUET = (".parquet", ".pq")
-_REFUSED = {
-    (".pkl", ".pickle", ".p", ".joblib", ".pt", ".pth"): "a pickle, which can run code; save it with numpy.savez",
-    (".xls", ".xlsx", ".ods"): "a workbook; save the sheet as CSV",
-    (".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z", ".rar"): "an archive; unpack it first",
-}
 TEXT_OPTIONS = ("header", "separator", "decimal", "skip_rows", "encoding")
+TEXT_FILES = "txt"
+"""``folder:txt`` is the text files of a folder that holds images too."""
+
+_CONTAINERS = {
+    "matlab": matlab.read_mat,
+    "hdf5": matlab.read_hdf5,
+    "npy": matrices.read_npy,
+    "npz": matrices.read_npz,
+    "safetensors": matrices.read_safetensors,
+    "market": matrices.read_market,
+}
+"""The formats that hold variables. In any other, what follows the colon picks columns."""
+_OPTIONS = {
+    "text": (*TEXT_OPTIONS, "samples"),
+    "workbook": ("header", "decimal", "skip_rows", "samples"),
+    "json": ("encoding", "samples"),
+    "arff": ("encoding", "samples"),
+    "folder": ("encoding", "size"),
+    "image": ("size",),
+}
+"""The options that apply to a format. For the rest, only ``samples`` does."""
 
 
 class Library:
-    def __init__(self, base: Path, *, n_pixels: int | None = None) -> None:
-        self.base, self.n_pixels = base, n_pixels
+    """Opens references such as ``d.mat:X{2}`` or ``t.csv:label``. Relative paths start at ``base``."""
+
+    def __init__(self, base: Path) -> None:
+        self.base = base
+        self._formats: dict[Path, str] = {}
         self._variables: dict[Path, matlab.Variables] = {}
+        self._sheets: dict[Path, dict[str, list[str]]] = {}
         self._values: dict[tuple[Path, str], Any] = {}
         self._tables: dict[tuple[Any, ...], Table] = {}
 
@@ -40,89 +52,112 @@ class Library:
         paths = [(self.base / Path(reference[:cut]).expanduser(), reference[cut + 1 :].strip()) for cut in cuts]
         for path, selector in paths:
             if path.exists():
-                return path.resolve(), selector
+                # A link's own name says the format. In a cache of downloads, its target's does not.
+                real = path.resolve()
+                return (real if real.is_dir() or real.suffix == path.suffix else path.absolute()), selector
         path = paths[min(1, len(paths) - 1)][0]
         beside = sorted(other.name for other in path.parent.glob("*"))
         hint = unknown("file", path.name, beside).partition("; ")[2].partition("(valid")[0].strip()
         raise InputError(f"{path} does not exist" + (f"; {hint}" if hint else ""))
 
-    @staticmethod
-    def holds_variables(path: Path) -> bool:
-        return path.suffix.lower() in _CONTAINERS and not path.is_dir()
+    def format(self, path: Path) -> str:
+        if path not in self._formats:
+            self._formats[path] = format_of(path)
+        return self._formats[path]
+
+    def holds_variables(self, path: Path) -> bool:
+        return self.format(path) in _CONTAINERS
 
     def variables(self, path: Path) -> list[str]:
         if path not in self._variables:
-            with _reading(path):
-                self._variables[path] = _CONTAINERS[path.suffix.lower()](path)
+            if not self.holds_variables(path):
+                raise InputError(f"{path} is not a file of variables, such as a .mat file")
+            with reading(path):
+                self._variables[path] = _CONTAINERS[self.format(path)](path)
         return list(self._variables[path])
 
     def value(self, path: Path, selector: str, origin: str) -> Any:
-        name, steps = arrays.split_selector(origin, selector, self.variables(path))
+        names = self.variables(path)
+        if not selector and "X" in names and suffix_of(path) == ".h5ad":
+            selector = "X"
+        name, steps = arrays.split_selector(origin, selector, names)
         if (path, name) not in self._values:
-            with _reading(path):
+            with reading(path):
                 self._values[path, name] = self._variables[path][name]()
         return arrays.descend(origin, self._values[path, name], steps)
 
-    def identity(self, spec: FileSpec) -> tuple[Path, str]:
+    def sheets(self, path: Path) -> list[str]:
+        if path not in self._sheets:
+            with reading(path):
+                self._sheets[path] = records.read_sheets(path)
+        return list(self._sheets[path])
+
+    def _locate(self, reference: str) -> tuple[Path, str, str]:
+        """The file, the variable or sheet in it, and the columns that are picked from that."""
+        path, selector = self.resolve(reference)
+        if self.holds_variables(path):
+            return path, selector, ""
+        part, _, picked = selector.partition(":")
+        if self.format(path) == "folder" and part == TEXT_FILES:
+            return path, part, picked
+        if self.format(path) != "workbook":
+            return path, "", selector
+        sheets = self.sheets(path)
+        if part in sheets:
+            return path, part, picked
+        if len(sheets) != 1:
+            raise InputError(f"{path} has the sheets {sheets}; name one, as in {path.name}:SHEET or :SHEET:COLUMN")
+        return path, sheets[0], selector
+
+    def identity(self, spec: FileSpec) -> tuple[Path | int, str]:
         """Equal for references to the same table."""
-        path, selector = self.resolve(spec.file)
-        return path, selector if self.holds_variables(path) else ""
+        return (id(spec.data), "") if spec.data is not None else self._locate(spec.file)[:2]
 
     def open(self, spec: FileSpec) -> tuple[Table, str]:
         """The table as it is stored, and the columns that the reference picks from it, if any."""
-        path, selector = self.resolve(spec.file)
-        if self.holds_variables(path):
-            _refuse_options(spec, (*TEXT_OPTIONS, "size"))
-            value = self.value(path, selector, spec.file)
-            with _reading(path):
-                return arrays.to_table(spec.file, value, matlab=path.suffix.lower() == ".mat", samples=spec.samples), ""
-        origin = spec.file.rpartition(":")[0] if selector else spec.file
-        key = (path, spec.size, *(getattr(spec, option) for option in TEXT_OPTIONS))
+        if spec.data is not None:
+            _check_options(spec, "memory")
+            return from_memory(spec.data, spec), ""
+        path, part, picked = self._locate(spec.file)
+        kind = self.format(path)
+        _check_options(spec, kind)
+        if kind in _CONTAINERS:
+            return self._read_variable(path, part, spec), ""
+        origin = spec.file.rpartition(":")[0] if picked else spec.file
+        is_table = picked or spec.text is not None or suffix_of(path) in text.TABLE_SUFFIXES
+        if kind == "text" and spec.encoder and not is_table:
+            kind = "documents"
+        key = (path, part, kind, spec.text, *(getattr(spec, option) for option in TEXT_OPTIONS))
         if key not in self._tables:
-            self._tables[key] = self._read_table(origin, path, spec)
-        return replace(self._tables[key], origin=origin), selector
+            with reading(path):
+                self._tables[key] = self._read_table(origin, path, part, kind, spec)
+        return replace(self._tables[key], origin=origin), picked
 
-    def _read_table(self, origin: str, path: Path, spec: FileSpec) -> Table:
-        if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
-            _refuse_options(spec, (*TEXT_OPTIONS, "samples"))
-            return images.read_images(origin, path, spec.size**2 if spec.size else self.n_pixels)
-        parquet = path.suffix.lower() in _PARQUET
-        _refuse_options(spec, (*(TEXT_OPTIONS if parquet else ()), "size"))
-        with _reading(path):
-            return columnar.read_parquet(origin, path) if parquet else text.read_text(origin, path, spec)
+    def _read_variable(self, path: Path, selector: str, spec: FileSpec) -> Table:
+        value, is_matlab = self.value(path, selector, spec.file), suffix_of(path) == ".mat"
+        with reading(path):
+            table = arrays.to_table(value, spec, matlab=is_matlab)
+        if is_matlab and (stray := matlab.stray_bytes(path)):
+            return replace(table, notes=(f"{path.name}: {stray} stray bytes after the last variable were ignored.",))
+        return table
+
+    def _read_table(self, origin: str, path: Path, part: str, kind: str, spec: FileSpec) -> Table:
+        if kind in ("folder", "image"):
+            return folders.read_folder(origin, path, spec.encoding, texts=part == TEXT_FILES)
+        if kind == "workbook":
+            return records.from_sheet(origin, self._sheets[path][part], spec)
+        if kind == "parquet":
+            return columnar.read_parquet(origin, path, spec.text)
+        readers = {
+            "json": records.read_json,
+            "arff": records.read_arff,
+            "documents": text.read_documents,
+            "text": text.read_table,
+        }
+        return readers[kind](origin, path, spec)
 
 
-def _refuse_options(spec: FileSpec, options: tuple[str, ...]) -> None:
-    for option in options:
-        if getattr(spec, option) is not None:
+def _check_options(spec: FileSpec, kind: str) -> None:
+    for option in (*TEXT_OPTIONS, "samples", "size"):
+        if getattr(spec, option) is not None and option not in _OPTIONS.get(kind, ("samples",)):
             raise InputError(f"{spec.file}: `{option}:` does not apply to this kind of file")
-
-
-def _check_start(path: Path) -> None:
-    """Names what a failed download leaves in a file's place."""
-    with path.open("rb") as stream:
-        start = stream.read(64).lstrip().lower()
-    if start.startswith(b"version https://git-lfs"):
-        raise InputError(f"{path} is a Git LFS pointer, not the data; run `git lfs pull` in its repository")
-    if start.startswith((b"<!doctype html", b"<html")):
-        raise InputError(f"{path} is a web page, not the data; download the raw file")
-    if not path.stat().st_size:
-        raise InputError(f"{path} is empty")
-    for suffixes, what in _REFUSED.items():
-        if path.suffix.lower() in suffixes:
-            raise InputError(f"{path} is {what}")
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        _check_start(path)
-        yield
-    except InputError:
-        raise
-    except PermissionError:
-        raise InputError(f"{path} cannot be read: permission denied") from None
-    # The parsers report damage with any exception, from IndexError to zlib's own.
-    except Exception as error:
-        cause = " ".join(str(error).split())[:120] or type(error).__name__
-        raise InputError(f"{path} is truncated, damaged or not a {path.suffix or 'text'} file ({cause})") from None

@@ -4,6 +4,8 @@ A struct is a dict. A cell array, or an array of structs, is a NumPy object arra
 strings. Nothing is squeezed or transposed, so both formats give a matrix as MATLAB shows it.
 """
 
+import io
+import struct
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from xmsearch.data.readers import single_cell
 
 Variables = dict[str, Callable[[], Any]]
 """Each is read when called, since the others may be large."""
@@ -23,6 +27,8 @@ class Unreadable:
 
 
 _OBJECT = Unreadable("a MATLAB object; convert it with table2array, cellstr or double, and save again")
+_VARIABLE_TAGS = (14, 15)
+"""A matrix, and a compressed one."""
 
 
 def read_mat(path: Path) -> Variables:
@@ -30,11 +36,27 @@ def read_mat(path: Path) -> Variables:
     from scipy.io.matlab import matfile_version
 
     with path.open("rb") as stream:
-        if stream.read(4) == b"\x89HDF" or matfile_version(stream)[0] == 2:
+        if matfile_version(stream)[0] == 2:
             return read_hdf5(path)
+        stray = stray_bytes(path)
         with warnings.catch_warnings(action="ignore"):
-            contents = loadmat(stream)
+            contents = loadmat(io.BytesIO(path.read_bytes()[:-stray]) if stray else stream)
     return {name: partial(_from_v5, value) for name, value in contents.items() if not name.startswith("__")}
+
+
+def stray_bytes(path: Path) -> int:
+    """How many bytes follow the last variable of a version 5 file. MATLAB passes over them, and SciPy does not."""
+    with path.open("rb") as stream:
+        order = {b"\0\1IM": "<", b"\1\0MI": ">"}.get(stream.read(128)[124:])
+        if order is None:
+            return 0
+        while tag := stream.read(8):
+            kind, length = struct.unpack(f"{order}II", tag.ljust(8, b"\0"))
+            if kind not in _VARIABLE_TAGS:
+                start = stream.tell() - len(tag)
+                return path.stat().st_size - start if start > 128 else 0
+            stream.seek(length, io.SEEK_CUR)
+    return 0
 
 
 def _objects(shape: tuple[int, ...], values: list[Any]) -> np.ndarray:
@@ -60,6 +82,10 @@ def read_hdf5(path: Path) -> Variables:
             return _from_hdf5(file[name])
 
     with h5py.File(path, "r") as file:
+        if single_cell.is_anndata(file):
+            return {name: partial(single_cell.read_anndata, path, name) for name in single_cell.anndata_parts(file)}
+        if single_cell.is_10x(file.get("matrix")):
+            return {name: partial(single_cell.read_10x, path, name) for name in single_cell.parts_of_10x(file)}
         return {name: partial(read, name) for name in file if not name.startswith("#")}
 
 
@@ -69,6 +95,8 @@ def _from_hdf5(node: Any) -> Any:
     kind = np.array(node.attrs.get("MATLAB_class", "")).astype(str).item()
     if "MATLAB_object_decode" in node.attrs:
         return _OBJECT
+    if single_cell.is_sparse_group(node):
+        return single_cell.from_10x(node) if single_cell.is_10x(node) else single_cell.sparse_matrix(node)
     if isinstance(node, h5py.Group):
         return _sparse(node) if "MATLAB_sparse" in node.attrs else _struct(node)
     if node.attrs.get("MATLAB_empty"):

@@ -1,11 +1,10 @@
-"""Delimited text. The layout is worked out from the first lines; NumPy or Arrow parses the rest."""
+"""Text files: a table, or a document a line. A table's layout is worked out from its first lines."""
 
 import csv
 import io
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,72 +12,137 @@ import numpy as np
 
 from xmsearch.core.errors import InputError
 from xmsearch.data.readers.columnar import LARGEST_EXACT, from_arrow
+from xmsearch.data.readers.formats import open_bytes, refuse_other_text, suffix_of
+from xmsearch.data.readers.header import MISSING, Grid, count_titles, counts_columns, find_header, is_number, is_word
 from xmsearch.data.readers.table import Table, text_table, tidy
 from xmsearch.data.spec import FileSpec
 
+TABLE_SUFFIXES = (".csv", ".tsv")
 _SAMPLE_LINES = 40
 _TALL = 3000
 """Arrow parses faster than NumPy, but its cost for each column pays off only over so many rows."""
-_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_NO_SEPARATOR = "\x1f"
 _COMMENT = re.compile(r"sep=|#(?!\d|N/A|[A-Z/0]+[!?])")  # but not an id such as #1, or a spreadsheet's #DIV/0!
 _BLANK = re.compile(r'[\s,;|"\x1a]*')
-_HEADINGS = re.compile(r"(.*[ _])?(id|(file_?)?name|file|label|class|category|target|group|split|tag)(e?s)?", re.I)
+_STRAY_QUOTE = re.compile(r'(^|\t)"(?!([^"]|"")*+"(\t|$))')
 
-Grid = list[list[str]]
-
-
-def read_text(origin: str, path: Path, options: FileSpec) -> Table:
-    numbered = _lines(origin, path, options)
-    comment = ""
-    while len(numbered) > 1 and _COMMENT.match(numbered[0][1]):
-        comment = numbered.pop(0)[1]
-    numbers, lines = [number for number, _ in numbered], [line for _, line in numbered]
-    sample = lines[: _SAMPLE_LINES if len(lines[-1]) < 10_000 else _SAMPLE_LINES // 4]
-    separator = options.separator or _separator(sample, path, options)
-    rows = _cells(sample, separator)
-    width = _usual_width(rows)
-    start = 0 if options.skip_rows is not None and options.header is False else _title_rows(rows, width)
-    if len(rows) == 1 and all(map(_is_word, rows[0])) and len(set(rows[0])) < width:
-        return text_table(origin, np.array(rows).T)  # class names, all on one line
-    if separator != options.separator and start and all(re.fullmatch(r"-?\d+,\d+", line) for line in sample[start:]):
-        raise InputError(f'{origin}: {sample[start]!r} could be one number or two; say `separator: ";"` or `","`')
-    names, end = _header(origin, rows, start, width, options)
-    titles = end - (names is not None)
-    if names is None and comment.startswith("#") and options.header is not False:
-        names = next((row for row in _cells([comment.lstrip("# ")], separator) if len(row) == width), None)
-    if end == len(lines):
-        raise InputError(f"{origin} has a header but no rows")
-    decimal = options.decimal or _decimal(origin, rows[end:], separator)
-    matrix = _matrix(lines[end:], width, separator) if decimal == "." and len(lines) < _TALL else None
-    if matrix is None:
-        table = from_arrow(origin, _parse(origin, lines[end:], numbers[end:], width, separator, decimal), names)
-    else:
-        table = Table(origin, matrix, names=names, upright=names is not None)
-    notes = [f"{origin}: {titles} line(s) above the table were skipped."] if titles else []
-    if names and _counts_columns(names):
-        notes.append(f"{origin}: line {numbers[start]} numbers the columns, and was read as a header.")
-    return replace(table, lines=numbers[end:] if len(table) == len(lines) - end else None, notes=tuple(notes))
+Lines = dict[int, str]
+"""By their numbers, from 1."""
 
 
-def _lines(origin: str, path: Path, options: FileSpec) -> list[tuple[int, str]]:
-    encoding = options.encoding or "utf-8"
+def decoded(origin: str, path: Path, encoding: str | None) -> str:
+    encoding = encoding or "utf-8"
+    advice = f"{origin} is not {encoding} text; save it as UTF-8, or give its `encoding:` (cp1252, utf-16, ...)"
     try:
-        with path.open(encoding=encoding) as stream:
-            lines = [line.rstrip("\n").removeprefix("\ufeff") for line in stream]
+        with io.TextIOWrapper(open_bytes(path), encoding=encoding) as stream:
+            text = stream.read()
     except LookupError:
         raise InputError(f"{origin}: unknown `encoding:` {encoding!r}") from None
     except UnicodeError:
-        raise InputError(
-            f"{origin} is not {encoding} text; save it as UTF-8, or give its `encoding:` (cp1252, utf-16, ...)"
-        ) from None
-    numbered = [pair for pair in enumerate(lines, 1) if not _BLANK.fullmatch(pair[1])]
-    numbered = [pair for pair in numbered if pair[0] > (options.skip_rows or 0)]
-    if not numbered:
+        raise InputError(advice) from None
+    if "\0" in text[:1000]:
+        raise InputError(advice)
+    return text.replace("\ufeff", "")
+
+
+def read_documents(origin: str, path: Path, options: FileSpec) -> Table:
+    """A table of one column, with a row for each line."""
+    skipped = (options.skip_rows or 0) + (1 if options.header else 0)
+    lines = dict(list(enumerate(decoded(origin, path, options.encoding).rstrip().split("\n"), 1))[skipped:])
+    filled = {number: line for number, line in lines.items() if line.strip()}
+    if not filled:
+        raise InputError(f"{origin} holds no text")
+    table = text_table(origin, [filled.values()], ["text"])
+    return replace(table, upright=True, lines=list(filled), gaps=tuple(sorted(lines.keys() - filled.keys())))
+
+
+def read_table(origin: str, path: Path, options: FileSpec) -> Table:
+    if options.skip_rows is None:
+        refuse_other_text(path)
+    lines = decoded(origin, path, options.encoding).split("\n")
+    return from_lines(origin, lines, options, named_csv=suffix_of(path) in TABLE_SUFFIXES)
+
+
+def from_lines(origin: str, file_lines: list[str], options: FileSpec, *, named_csv: bool = True) -> Table:
+    csv.field_size_limit(2**31 - 1)  # a cell may be a whole document
+    every = dict(list(enumerate(file_lines, 1))[options.skip_rows or 0 :])
+    filled, comment = _filled(origin, every)
+    separator = options.separator or _separator(_sample(filled), options.label_separator, named_csv=named_csv)
+    if any('"' in line for line in filled.values()):
+        every = _whole_records(origin, every, filled, separator)
+        filled, _ = _filled(origin, every)
+    numbers, lines, sample = list(filled), list(filled.values()), _sample(filled)
+    rows = _cells(sample, separator)
+    width = _usual_width(rows)
+    if len(rows) == 1 and all(map(is_word, rows[0])) and len(set(rows[0])) < width:
+        return text_table(origin, rows)  # class names, all on one line
+    start = 0 if options.skip_rows is not None and options.header is False else count_titles(rows, width)
+    if separator != options.separator and start and all(re.fullmatch(r"-?\d+,\d+", line) for line in sample[start:]):
+        raise InputError(f'{origin}: {sample[start]!r} could be one number or two; say `separator: ";"` or `","`')
+    names_text = isinstance(options.text, str) and options.text.lower() in map(str.lower, rows[start])
+    names, end = find_header(origin, rows, start, width, True if names_text else options.header)
+    if end == len(lines):
+        raise InputError(f"{origin} has a header but no rows")
+    titles = end if names is None else end - 1
+    notes = [f"{origin}: {titles} line(s) above the table were skipped."] if titles else []
+    if names is None and comment.startswith("#") and options.header is not False:
+        names = next((row for row in _cells([comment.lstrip("# ")], separator) if len(row) == width), None)
+    if names and counts_columns(names):
+        notes.append(f"{origin}: line {numbers[start]} numbers the columns, and was read as a header.")
+    body = {number: filled[number] for number in numbers[end:]}
+    table = _parse(origin, body, names, width, separator, options.decimal or _decimal(origin, rows[end:], separator))
+    gaps = _gaps(every, body, below=numbers[end - 1] if end else 0, width=width)
+    return replace(table, lines=list(body), gaps=gaps, notes=tuple(notes))
+
+
+def _filled(origin: str, every: Lines) -> tuple[Lines, str]:
+    """The lines that hold anything, without the comments at the top; and the last of those."""
+    filled = {number: line for number, line in every.items() if not _BLANK.fullmatch(line)}
+    if not filled:
         raise InputError(f"{origin} holds no rows")
-    if "\0" in numbered[0][1]:
-        raise InputError(f"{origin} is not {encoding} text; save it as UTF-8, or give its `encoding:` (utf-16-le, ...)")
-    return numbered
+    comment = ""
+    while len(filled) > 1 and _COMMENT.match(filled[first := next(iter(filled))]):
+        comment = filled.pop(first)
+    return filled, comment
+
+
+def _gaps(every: Lines, body: Lines, *, below: int, width: int) -> tuple[int, ...]:
+    """The empty lines that could be samples. Beyond the last row, only one that is written out, as ``,,,``, can."""
+    first, last = next(iter(body)), next(reversed(body))
+    start = below if width == 1 else first
+    empty = [number for number in every if number > below and number not in body and _BLANK.fullmatch(every[number])]
+    return tuple(number for number in empty if start < number < last or every[number].strip("\x1a"))
+
+
+def _whole_records(origin: str, every: Lines, filled: Lines, separator: str) -> Lines:
+    """Join the lines of a quoted cell that spans several."""
+    if separator == "\t" and len({line.count("\t") for line in filled.values()}) == 1:
+        # Every line is a whole row, so a quote that is left open is part of the text.
+        stray = {number: line for number, line in filled.items() if _STRAY_QUOTE.search(line)}
+        return every | {number: _quoted(line.split("\t"), "\t") for number, line in stray.items()}
+    if not any(line.count('"') % 2 for line in filled.values()):
+        return every
+    first = next(iter(filled))
+    lines = [line for number, line in every.items() if number >= first]
+    reader, records, done = csv.reader(lines, delimiter=separator, strict=True), {}, 0
+    try:
+        for _ in reader:
+            records[first + done] = "\n".join(lines[done : reader.line_num])
+            done = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f'{origin}: a quote on line {first + done} is not closed where its cell ends; write "" for a quote in a cell'
+        ) from None
+    return records
+
+
+def _quoted(cells: list[str], separator: str) -> str:
+    return separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
+
+
+def _sample(filled: Lines) -> list[str]:
+    lines = list(filled.values())
+    return lines[: _SAMPLE_LINES if len(lines[-1]) < 10_000 else _SAMPLE_LINES // 4]
 
 
 def _cells(lines: list[str], separator: str) -> Grid:
@@ -90,115 +154,23 @@ def _usual_width(rows: Grid) -> int:
     return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def _is_word(cell: str) -> bool:
-    return cell not in _MISSING and not is_number(cell)
-
-
-def _separator(lines: list[str], path: Path, options: FileSpec) -> str:
-    """The one that leaves the most numbers or, if there are none, the most rows of one width.
+def _separator(lines: list[str], label_separator: str | None, *, named_csv: bool) -> str:
+    """Of those that give rows of one width, the one that leaves the most numbers.
 
     Ties go to the rarer character, since "0,5;0,3" holds commas too.
     """
-    lines = [line[:2000] for line in lines]
-    scores, even = {}, {}
+    cut = any(len(line) > 2000 for line in lines[-10:])
+    merits = {}
     for separator in "\t;|, ":
-        rows = _cells(lines, separator)
-        if separator != options.label_separator and (width := _usual_width(rows[-10:])) > 1:
-            scores[separator] = float(np.mean([is_number(cell) for row in rows[-10:] for cell in row]))
-            even[separator] = 0 if scores[separator] else sum(len(row) == width for row in rows)
-    if scores.get(" ", 1) <= (0.5 if path.suffix.lower() in (".csv", ".tsv") else 0):
-        del scores[" "]  # one column of names with spaces in them
-    return max(scores, key=lambda separator: (round(scores[separator], 1), even[separator]), default="\x1f")
-
-
-def _title_rows(rows: Grid, width: int) -> int:
-    """How many rows stand above the table. A short row of numbers is a fault in the table, not a title."""
-    for index, row in enumerate(rows[:-1]):
-        filled = [cell for cell in row if cell]
-        if width == 1:
-            title = _is_word(row[0]) and _is_word(rows[index + 1][0]) and _numeric(rows[index + 1 :], 0)
-        else:
-            sparse = bool(row[0]) and 2 * len(filled) <= len([cell for cell in rows[-1] if cell])
-            title = len(row) != width or (sparse and not any(map(is_number, filled)))
-        if not (title and any(map(_is_word, filled)) and sum(map(is_number, filled)) <= max(1, len(filled) // 2)):
-            return index
-    return len(rows) - 1
-
-
-def _numeric(rows: Grid, column: int) -> bool:
-    cells = [row[column] for row in rows if column < len(row) and row[column] not in _MISSING]
-    return 2 * sum(map(is_number, cells)) > len(cells)
-
-
-def _counts_columns(cells: list[str]) -> bool:
-    """0, 1, 2... or 1, 2, 3..., perhaps starting over where a label column was joined on."""
-    digits = [int(value) for cell in cells if is_number(cell) and (value := float(cell.replace(",", "."))) % 1 == 0]
-    if len(digits) < 2 or len(digits) != sum(map(is_number, cells)) or digits[0] > 1:
-        return False
-    restarts = sum(after != before + 1 for before, after in pairwise(digits))
-    runs = all(after == before + 1 or after == digits[0] for before, after in pairwise(digits))
-    return digits[0] >= 0 and runs and restarts <= min(2, len(digits) // 4)
-
-
-def _ascending(cells: list[str]) -> bool:
-    values = [float(cell.replace(",", ".")) for cell in cells if is_number(cell)]
-    return all(before < after for before, after in pairwise(values))
-
-
-def _header(origin: str, rows: Grid, start: int, width: int, options: FileSpec) -> tuple[list[str] | None, int]:
-    """The column names, and the row where the values start."""
-    first, body = rows[start], rows[start + 1 :]
-    if options.header is False or len(first) != width:
-        return None, start
-    above = rows[start - 1] if start else []
-    named_rows = all(row[0].isdigit() or _is_word(row[0]) for row in body) and len({row[0] for row in body}) == len(
-        body
-    )
-    found = _is_header(origin, first, body, decided=options.header is True)
-    if not found and len(above) == width - 1 > 1 and named_rows:
-        return ["", *above], start  # R leaves out the heading of its row names
-    return (first, start + 1) if found or options.header else (None, start)
-
-
-def _is_header(origin: str, first: list[str], body: Grid, *, decided: bool) -> bool:
-    numbers = [cell for cell in first if is_number(cell)]
-    whole = all(cell.lstrip("-").isdigit() for cell in numbers)
-    columns = range(len(first))
-    if not body:
-        return not numbers
-    if whole and any(_is_word(first[column]) and _numeric(body[:10], column) for column in columns):
-        return True
-    if not numbers:
-        return _heads_text(first, body)
-    if whole and first[0] == "" and all(first[1:]) and all(row[0] for row in body):
-        return True
-    fractions = any(re.search(r"[.,]\d*[1-9]", cell) for row in body[:10] for cell in row if is_number(cell))
-    counts = _counts_columns(first) and not any(_counts_columns(row) for row in body[:10])
-    if counts and (len(numbers) > 4 or (fractions and whole)):
-        return True
-    odd = _ascending(first) and not any(map(_ascending, body[:3]))
-    if not decided and (counts or (odd and len(numbers) >= (4 if whole and fractions else 10))):
-        raise InputError(
-            f"{origin}: the first row ({', '.join(first[:4])}...) could be a header or a sample; "
-            "say `header: true` or `header: false`"
-        )
-    return False
-
-
-def _heads_text(first: list[str], body: Grid) -> bool:
-    """Over columns of names, a heading is a word that the column does not use."""
-    columns = [[row[column] for row in body if column < len(row)] for column in range(len(first))]
-    if any(cell and cell in column for cell, column in zip(first, columns, strict=True)):
-        return False
-    return (
-        not first[0]
-        or any(_HEADINGS.fullmatch(cell) for cell in first)
-        or (len(first) > 1 and any(2 * len(set(column)) <= len(column) for column in columns))
-    )
+        rows = _cells([line[:2000] for line in lines], separator)
+        last = rows[-10:]
+        width = _usual_width(last)
+        numbers = float(np.mean([is_number(cell) for row in last for cell in row]))
+        names_with_spaces = separator == " " and numbers <= (0.5 if named_csv else 0)
+        if width > 1 and separator != label_separator and not names_with_spaces:
+            even = cut or sum(len(row) == width for row in last) >= 0.8 * len(last)
+            merits[separator] = (even, round(numbers, 1), 0 if numbers else sum(len(row) == width for row in rows))
+    return max(merits, key=merits.__getitem__, default=_NO_SEPARATOR)
 
 
 def _decimal(origin: str, rows: Grid, separator: str) -> str:
@@ -213,6 +185,16 @@ def _decimal(origin: str, rows: Grid, separator: str) -> str:
     return mark
 
 
+def _parse(origin: str, body: Lines, names: list[str] | None, width: int, separator: str, decimal: str) -> Table:
+    matrix = _matrix(list(body.values()), width, separator) if decimal == "." and len(body) < _TALL else None
+    if matrix is not None:
+        return Table(origin, matrix, names=names, upright=names is not None)
+    table = from_arrow(origin, _columns(origin, body, width, separator, decimal), names)
+    if len(table) != len(body):
+        raise InputError(f'{origin} has a quote that joins several rows; write "" for a quote in a cell')
+    return table
+
+
 def _matrix(lines: list[str], width: int, separator: str) -> np.ndarray | None:
     """The lines as numbers, or None if they hold anything else."""
     try:
@@ -222,31 +204,32 @@ def _matrix(lines: list[str], width: int, separator: str) -> np.ndarray | None:
     return matrix if matrix.shape[1] == width and max(matrix.max(), -matrix.min()) < LARGEST_EXACT else None
 
 
-def _parse(origin: str, lines: list[str], numbers: list[int], width: int, separator: str, decimal: str) -> Any:
+def _columns(origin: str, body: Lines, width: int, separator: str, decimal: str) -> Any:
     import pyarrow as pa
     from pyarrow import csv as arrow
 
+    lines = list(body.values())
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
-    elif f'{separator} "' in lines[0]:
-        lines = [line.replace(f'{separator} "', f'{separator}"') for line in lines]
+    elif any(f'{separator} "' in line for line in lines):
+        lines = [_quoted(cells, separator) for cells in _cells(lines, separator)]  # Arrow wants no space before a quote
     data = "\n".join([*lines, ""]).encode()
-    names = [str(column) for column in range(width)]
     # Arrow's cost for each column of each block dominates in wide files, so blocks are large.
     block = max(2**26, 2 * max(map(len, lines)))
     try:
         return arrow.read_csv(
             pa.BufferReader(data),
-            arrow.ReadOptions(column_names=names, block_size=block),
+            arrow.ReadOptions(column_names=[str(column) for column in range(width)], block_size=block),
             arrow.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
-            arrow.ConvertOptions(decimal_point=decimal, null_values=_MISSING),
+            arrow.ConvertOptions(decimal_point=decimal, null_values=MISSING),
         )
     except pa.ArrowInvalid as error:
-        reader = csv.reader(io.StringIO(data.decode()), delimiter=separator)
-        count = next((len(row) for row in reader if len(row) != width), None)
-        if count is None:
-            raise InputError(f"{origin} cannot be parsed: {str(error).splitlines()[0][:100]}") from None
-        last = reader.line_num >= len(lines)
-        advice = "the file may be truncated" if last else "check that line, or give `separator:` or `skip_rows:`"
-        line = numbers[min(reader.line_num, len(lines)) - 1]
-        raise InputError(f"{origin}: line {line} has {count} values where others have {width}; {advice}") from None
+        for number, row in zip(body, csv.reader(lines, delimiter=separator), strict=False):
+            if len(row) != width:
+                raise InputError(_uneven(origin, number, len(row), width, last=number == max(body))) from None
+        raise InputError(f"{origin} cannot be parsed: {str(error).splitlines()[0][:100]}") from None
+
+
+def _uneven(origin: str, line: int, count: int, width: int, *, last: bool) -> str:
+    advice = "the file may be truncated" if last else "check that line, or give `separator:` or `skip_rows:`"
+    return f"{origin}: line {line} has {count} values where others have {width}; {advice}"

@@ -7,7 +7,8 @@ import numpy as np
 
 from xmsearch.core.errors import InputError
 from xmsearch.data.catalog import locate
-from xmsearch.data.readers.images import CUHK_CROP, image_files, pixels
+from xmsearch.data.readers.folders import image_files
+from xmsearch.data.readers.images import CUHK_CROP, pixels
 from xmsearch.data.sources.collection import Collection, RawView, train_then_test
 from xmsearch.data.spec import DatasetSpec
 

@@ -1,5 +1,7 @@
 """Whether samples are rows or columns, from the one count that all the files of a data set share."""
 
+import numpy as np
+
 from xmsearch.core.errors import InputError
 from xmsearch.data.readers.table import Table
 from xmsearch.data.spec import FileSpec
@@ -8,7 +10,10 @@ _SETTLE = "say `samples: rows` or `samples: columns`"
 
 
 def stated(table: Table, spec: FileSpec) -> Table:
-    return table.transposed() if spec.samples == "columns" else table
+    """The table as its ``samples:`` option has it. The option speaks of the file, which the reader may have turned."""
+    if table.media is None and spec.samples == ("rows" if table.turned else "columns"):
+        return table.transposed()
+    return table
 
 
 def _columns(table: Table) -> int:
@@ -16,7 +21,7 @@ def _columns(table: Table) -> int:
 
 
 def can_turn(table: Table) -> bool:
-    return not table.images and all(column == 0 for column in table.text)
+    return table.media is None and not table.turned and all(column == 0 for column in table.text)
 
 
 def _counts(table: Table, *, fixed: bool) -> set[int]:
@@ -38,6 +43,7 @@ def _shape(table: Table) -> str:
 
 def orient(tables: list[Table], fixed: list[bool], n_views: int, notes: list[str]) -> list[Table]:
     """The tables with samples in rows. The first ``n_views`` hold features; those ``fixed`` are not to be turned."""
+    tables = _settle_gaps(tables, notes)
     options = [_counts(table, fixed=is_fixed) for table, is_fixed in zip(tables, fixed, strict=True)]
     shared = set.intersection(*options) or set.intersection(
         *(
@@ -47,15 +53,7 @@ def orient(tables: list[Table], fixed: list[bool], n_views: int, notes: list[str
     )
     shapes = ", ".join(dict.fromkeys(map(_shape, tables)))
     if not shared:
-        rows = [len(table) for table in tables]
-        hint = (
-            "; look for a row of units or totals, or say `header: true` or `header: false`"
-            if max(rows) - min(rows) == 1
-            else ""
-        )
-        if set.intersection(*(_counts(table, fixed=False) for table in tables)):
-            hint = "; if samples are columns, say `samples: columns`"
-        raise InputError(f"the numbers of samples differ: {shapes}{hint}")
+        raise InputError(f"the numbers of samples differ: {shapes}{_advice(tables, n_views)}")
     count = len(tables[0]) if len(tables[0]) in shared else min(shared)
     # With no labels to count, equal widths may just as well be equal numbers of features.
     doubtful = any(len(table) != count and (table.upright or len(table) > count) for table in tables)
@@ -69,6 +67,52 @@ def orient(tables: list[Table], fixed: list[bool], n_views: int, notes: list[str
     return [_turn(table, count, notes, fixed=is_fixed) for table, is_fixed in zip(tables, fixed, strict=True)]
 
 
+def _advice(tables: list[Table], n_views: int) -> str:
+    rows = [len(table) for table in tables]
+    if set.intersection(*(_counts(table, fixed=False) for table in tables)):
+        return "; if samples are columns, say `samples: columns`"
+    if max(rows) - min(rows) == 1:
+        return "; look for a row of units or totals, or say `header: true` or `header: false`"
+    if max(rows[:n_views]) >= 1.5 * min(rows[:n_views]):
+        return (
+            "; if an item has several rows, such as an image's captions, name each row's item with `id:` or "
+            "`items: {VIEW: ids.txt, ...}`; if the views are not paired, give `labels:` for each view"
+        )
+    return ""
+
+
+def _settle_gaps(tables: list[Table], notes: list[str]) -> list[Table]:
+    """An empty line is a spacer if leaving it out shifts no row against the other tables. Otherwise it is a sample."""
+    gapped = [table for table in tables if table.gaps]
+    if not gapped:
+        return tables
+    if len({len(table) for table in tables}) == 1:
+        shifts = {tuple(np.searchsorted(table.gaps, table.lines or [])) for table in gapped}
+        if len(gapped) < len(tables) or len(shifts) == 1:
+            notes += [
+                f"{table.origin}: {len(table.gaps)} empty line(s) were skipped." for table in gapped if table.shifted
+            ]
+            return tables
+    # Another table has the count that this one would have with some of its empty lines as samples.
+    counts = {count for table in tables for count in (len(table), len(table) + len(table.gaps))}
+    counts |= {count for table in tables if not table.gaps for count in _counts(table, fixed=False)}
+    possible = [count for count in counts if all(_may_have(table, count) for table in tables)]
+    lacking = [table for table in gapped if possible and len(table) < max(possible)]
+    for table in lacking:
+        if table.width > 1:
+            raise InputError(
+                f"{table.origin}: line {table.gaps[0]} is empty, and leaving it out would shift the rows against "
+                "the other files; fill it in, or delete that sample from every file (or the line, if it is a spacer)"
+            )
+    return [table.with_gaps_as_rows() if table in lacking else table for table in tables]
+
+
+def _may_have(table: Table, count: int) -> bool:
+    if table.gaps:
+        return len(table) - _may_be_headed(table) <= count <= len(table) + len(table.gaps)
+    return count in _counts(table, fixed=False) or (count == len(table) - 1 and _may_be_headed(table))
+
+
 def _turn(table: Table, count: int, notes: list[str], *, fixed: bool) -> Table:
     if len(table) == count + 1 and _may_be_headed(table):
         notes.append(f"{table.origin}: the first line was read as a header.")
@@ -78,7 +122,7 @@ def _turn(table: Table, count: int, notes: list[str], *, fixed: bool) -> Table:
             notes.append(f"{table.origin}: samples are columns.")
         return table.transposed()
     square = table.width == count and not (fixed or table.upright or table.text)
-    if square and not (table.numbers == table.numbers.T).all():
+    if square and (table.numbers != table.numbers.T).sum():
         raise InputError(f"{_shape(table)}, so samples could be its rows or its columns; {_SETTLE}")
     return table
 
