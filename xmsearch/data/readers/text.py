@@ -131,7 +131,7 @@ def _whole_records(origin: str, every: Lines, filled: Lines, separator: str) -> 
             done = reader.line_num
     except csv.Error:
         raise InputError(
-            f'{origin}: a quote on line {first + done} is not closed where its cell ends; write "" for a quote in a cell'
+            f'{origin}: a quote on line {first + done} is not closed where its cell ends; write "" for a quote'
         ) from None
     return records
 
