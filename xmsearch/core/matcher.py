@@ -1,5 +1,6 @@
 """What every matcher is: a scikit-learn estimator that scores one view's samples against the other's."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator
 from xmsearch.core.constraints import Constraint, check
 from xmsearch.core.dataset import Side
 from xmsearch.core.errors import InputError, unknown
-from xmsearch.core.measures import MEASURES, compare
+from xmsearch.core.measures import MEASURES, REAL_MEASURES, compare
 from xmsearch.core.space import Choice, DataProfile, Space
 
 
@@ -22,6 +23,19 @@ class Training(NamedTuple):
     labels_x: np.ndarray
     labels_y: np.ndarray
     n_classes: int
+
+    @property
+    def multilabel(self) -> bool:
+        """The labels are samples × classes boolean matrices."""
+        return self.labels_x.ndim == 2
+
+    def one_row_a_label(self) -> "Training":
+        """Single-label data, in which a sample appears once for each of its labels."""
+        if not self.multilabel:
+            return self
+        (rows_x, of_x), (rows_y, of_y) = self.labels_x.nonzero(), self.labels_y.nonzero()
+        classes, codes = np.unique(np.concatenate([of_x, of_y]), return_inverse=True)
+        return Training(self.X[rows_x], self.Y[rows_y], codes[: len(of_x)], codes[len(of_x) :], len(classes))
 
 
 class Matcher(BaseEstimator):
@@ -57,6 +71,14 @@ class Matcher(BaseEstimator):
 
     measure: str = "cosine"
     """How embeddings are compared. Make it a parameter of ``__init__`` to have it searched."""
+    _work: Any = None
+    """What a fit keeps only so that ``adjusted`` is cheap. It is not saved with the model."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        own = vars(cls).keys()
+        if own & {"fit", "steps"} and "adjustable" not in own:
+            cls.adjustable = ()  # a base's shortcut would skip whatever this class adds to training
 
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         """Learn from pairs and their ``labels``, or from unpaired views with ``labels`` and ``labels_y``."""
@@ -78,9 +100,28 @@ class Matcher(BaseEstimator):
     def adjusted(self, **params: Any) -> Self:
         """A copy of this fitted model, as a fit with these ``adjustable`` parameters would have left it.
 
-        A count may be lowered, never raised.
+        A count can always be lowered. Some methods can raise it too.
         """
+        for name in params.keys() - {"measure", *self.can_adjust()}:
+            raise InputError(unknown("adjustable parameter", name, self.can_adjust()))
+        if self._work is None:
+            raise InputError(f"this {type(self).__name__} is not fitted yet, or was loaded; fit it before adjusting it")
+        twin = copy.copy(self).set_params(**params)
+        twin.check_params()
+        twin._adjust()
+        return twin
+
+    def _adjust(self) -> None:
+        """Derive the fitted attributes from ``_work`` and the parameters. Replace them: copies share their values."""
         raise NotImplementedError(f"{type(self).__name__} has no adjustable parameters")
+
+    def can_adjust(self) -> tuple[str, ...]:
+        """Those of ``adjustable`` that ``adjusted`` can change under this setting."""
+        return self.adjustable
+
+    def saved_state(self) -> dict[str, Any]:
+        """The attributes that a saved model holds."""
+        return {name: value for name, value in vars(self).items() if name != "_work"}
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         """Rows of view ``"x"`` or ``"y"`` in the shared space."""
@@ -102,6 +143,10 @@ class Matcher(BaseEstimator):
     def search_space(cls, data: DataProfile) -> Space:
         """What a study searches unless its file says otherwise. ``measure`` is added for every method."""
         return {}
+
+    def unsuited(self, data: DataProfile) -> str:
+        """Why this setting cannot be fitted on such data, or "" if it can. A study asks before any fit."""
+        return ""
 
     def peak_bytes(self, data: DataProfile) -> int:
         """A generous guess at a fit's memory, by which Ray keeps fits from crowding a node."""
@@ -140,9 +185,15 @@ class Matcher(BaseEstimator):
         of_y = of_x if labels_y is None else _labels(labels_y, len(y), "Y")
         if self.needs_pairs and not np.array_equal(of_x, of_y):
             raise InputError(f"{name} needs pairs, but the labels of X and Y differ")
+        if of_x.shape[1:] != of_y.shape[1:]:
+            raise InputError(f"the labels of X have shape {of_x.shape}, and those of Y {of_y.shape}")
+        if of_x.ndim == 2 and _one_hot(of_x) and _one_hot(of_y):
+            of_x, of_y = of_x.argmax(axis=1), of_y.argmax(axis=1)
         if of_x.ndim == 2:
             if not self.multilabel:
                 raise InputError(f"{name} needs one class a sample, but the labels have {of_x.shape[1]} columns")
+            if not (of_x.any(axis=0) & of_y.any(axis=0)).any():
+                raise InputError("X and Y have no class in common")
             return Training(x, y, of_x != 0, of_y != 0, of_x.shape[1])
         classes, codes = np.unique(np.concatenate([of_x, of_y]), return_inverse=True)
         if not np.intersect1d(codes[: len(x)], codes[len(x) :]).size:
@@ -172,7 +223,7 @@ def overrides(method: type[Matcher], name: str) -> bool:
 
 def full_space(method: type[Matcher], data: DataProfile) -> Space:
     """The method's own space, with the choice of similarity that all methods share."""
-    shared: Space = {"measure": Choice(MEASURES)} if "measure" in method().get_params() else {}
+    shared: Space = {"measure": Choice(REAL_MEASURES)} if "measure" in method().get_params() else {}
     return shared | method.search_space(data)
 
 
@@ -189,7 +240,8 @@ def _labels(labels: Any, n_rows: int, name: str) -> np.ndarray:
     values = np.asarray(labels)
     if values.shape[:1] != (n_rows,):
         raise InputError(f"{name} has {n_rows} rows, but its labels have shape {values.shape}")
-    if values.ndim == 2 and values.shape[1] == 1:
-        return values[:, 0]
-    one_hot = values.ndim == 2 and (np.count_nonzero(values, axis=1) == 1).all()
-    return values.argmax(axis=1) if one_hot else values
+    return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+
+
+def _one_hot(labels: np.ndarray) -> bool:
+    return bool((np.count_nonzero(labels, axis=1) == 1).all())

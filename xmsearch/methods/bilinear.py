@@ -1,19 +1,24 @@
 """The asymmetric bilinear model of style and content."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from xmsearch.core.constraints import COUNT, NONNEGATIVE
+from xmsearch.core.matcher import Training
+from xmsearch.core.memo import shared
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, component_range, component_weights
+from xmsearch.methods.subspace import (
+    WEIGHTING,
+    Eigenproblem,
+    SpectralMatcher,
+    component_range,
+)
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
 
 
-class Bilinear(SubspaceMatcher):
+class Bilinear(SpectralMatcher):
     """Minimise ‖X − B Axᵀ‖² + ‖Y − B Ayᵀ‖²: a view is a style A, and a pair has one content, its row of B.
 
     The SVD of the two views side by side, each with a total variance of 1, gives the styles. A new sample's content is
@@ -21,29 +26,38 @@ class Bilinear(SubspaceMatcher):
     """
 
     multilabel: ClassVar[bool] = True
+    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "ridge", "weighting")
     citation: ClassVar[str] = (
         "Tenenbaum and Freeman, Separating style and content with bilinear models, Neural Computation 2000"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"ridge": 0.0, "weighting": 0.0, "measure": "cosine"}
-    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE, "weighting": NONNEGATIVE}
 
     def __init__(
-        self, *, n_components: int = 20, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
+        self,
+        *,
+        n_components: int | float | None = 20,
+        ridge: float = 0.1,
+        weighting: float = 0.0,
+        measure: str = "cosine",
     ) -> None:
         self.n_components = n_components
         self.ridge = ridge
         self.weighting = weighting
         self.measure = measure
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        data = self.check_training(X, Y, labels, labels_y)
+    def _problem(self, data: Training) -> Eigenproblem:
         (basis_x, _, x), (basis_y, _, y) = principal_scores(data.X), principal_scores(data.Y)
         both = np.hstack([x, y])
-        variances, axes = leading_eigh(both.T @ both / len(both), None, self.n_components)
-        deviations = np.sqrt(variances)
-        inverses = [self._invert(style) for style in np.split(axes * deviations, [x.shape[1]])]
-        self._set_projections([basis_x, basis_y], np.vstack(inverses) * component_weights(deviations, self.weighting))
-        return self
+        return Eigenproblem([basis_x, basis_y], (both.T @ both / len(both),))
+
+    def _solve(self, matrices: tuple[Any, ...], count: int) -> tuple[np.ndarray, np.ndarray]:
+        variances, axes = _principal_styles(matrices[0], count)
+        return np.sqrt(variances), axes
+
+    def _directions(self, vectors: np.ndarray) -> np.ndarray:
+        width_x = self._work.problem.bases[0].axes.shape[1]
+        styles = np.split(vectors * self.strengths_, [width_x])
+        return super()._directions(np.vstack([self._invert(style) for style in styles]))
 
     def _invert(self, style: np.ndarray) -> np.ndarray:
         left, values, right = np.linalg.svd(style, full_matrices=False)
@@ -54,3 +68,9 @@ class Bilinear(SubspaceMatcher):
     def search_space(cls, data: DataProfile) -> Space:
         components = component_range(data, n_features=max(data.x.n_features, data.y.n_features))
         return {"n_components": components, "ridge": Range(1e-3, 10.0, log=True), "weighting": WEIGHTING}
+
+
+@shared
+def _principal_styles(covariance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same for every ridge."""
+    return leading_eigh(covariance, None, count)

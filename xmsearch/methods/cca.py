@@ -1,15 +1,18 @@
 """Canonical correlation analysis of pairs, of class means, and of all same-class pairs."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from xmsearch.core.constraints import COUNT, NONNEGATIVE
 from xmsearch.core.matcher import Training
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.subspace import WEIGHTING, SubspaceMatcher, component_range, component_weights
+from xmsearch.methods.subspace import (
+    WEIGHTING,
+    Eigenproblem,
+    SpectralMatcher,
+    component_range,
+)
 from xmsearch.solvers.eigen import leading_svd
 from xmsearch.solvers.principal import Projection, principal_axes, principal_scores
 from xmsearch.solvers.scatter import class_means
@@ -25,7 +28,7 @@ class Moments(NamedTuple):
     factor: np.ndarray
 
 
-class CCA(SubspaceMatcher):
+class CCA(SpectralMatcher):
     """Maximise wxᵀ Σxy wy subject to wᵀ(Σ + κI) w = 1 in each view.
 
     κ is ``ridge`` times the view's mean principal variance. Each component is multiplied by its canonical correlation
@@ -33,35 +36,44 @@ class CCA(SubspaceMatcher):
     """
 
     multilabel: ClassVar[bool] = True
+    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "ridge", "weighting")
     citation: ClassVar[str] = "Hotelling, Relations between two sets of variates, Biometrika 1936"
     as_published: ClassVar[Mapping[str, Any]] = {"weighting": 0.0, "measure": "cosine"}
-    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE, "weighting": NONNEGATIVE}
 
     def __init__(
-        self, *, n_components: int = 10, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
+        self,
+        *,
+        n_components: int | float | None = 10,
+        ridge: float = 0.1,
+        weighting: float = 0.0,
+        measure: str = "cosine",
     ) -> None:
         self.n_components = n_components
         self.ridge = ridge
         self.weighting = weighting
         self.measure = measure
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        return self._learn(self.check_training(X, Y, labels, labels_y))
+    @property
+    def correlations_(self) -> np.ndarray:
+        """The canonical correlations, largest first."""
+        return self.strengths_
 
-    def _learn(self, data: Training) -> Self:
+    def _problem(self, data: Training) -> Eigenproblem:
         x, y = self._moments(data)
-        white_x, white_y = ((view.variances + self.ridge * view.variances.mean()) ** -0.5 for view in (x, y))
-        left, self.correlations_, right = leading_svd(x.factor * white_x, y.factor * white_y, self.n_components)
-        stacked = np.vstack([white_x[:, None] * left, white_y[:, None] * right])
-        self._set_projections([x.basis, y.basis], stacked * self._weights())
-        return self
+        factors = x.factor, y.factor
+        if len(x.factor) > len(y.variances):  # Σxy itself is smaller than its factors
+            factors = y.factor.T @ x.factor, np.eye(len(y.variances))
+        return Eigenproblem([x.basis, y.basis], (x.variances, y.variances, *factors))
+
+    def _solve(self, matrices: tuple[Any, ...], count: int) -> tuple[np.ndarray, np.ndarray]:
+        *variances, factor_x, factor_y = matrices
+        white_x, white_y = ((view + self.ridge * view.mean()) ** -0.5 for view in variances)
+        left, correlations, right = leading_svd(factor_x * white_x, factor_y * white_y, count)
+        return correlations, np.vstack([white_x[:, None] * left, white_y[:, None] * right])
 
     def _moments(self, data: Training) -> list[Moments]:
         views = map(principal_scores, (data.X, data.Y))
         return [Moments(basis, variances, scores / np.sqrt(len(scores))) for basis, variances, scores in views]
-
-    def _weights(self) -> np.ndarray:
-        return component_weights(self.correlations_, self.weighting)
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
@@ -73,10 +85,20 @@ class MeanCCA(CCA):
     """CCA on the pairs of class means, every class counting alike. It needs no pairs."""
 
     needs_pairs: ClassVar[bool] = False
-    multilabel: ClassVar[bool] = False
     citation: ClassVar[str] = CLUSTER_CCA
 
+    def __init__(
+        self,
+        *,
+        n_components: int | float | None = None,
+        ridge: float = 0.1,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        super().__init__(n_components=n_components, ridge=ridge, weighting=weighting, measure=measure)
+
     def _moments(self, data: Training) -> list[Moments]:
+        data = data.one_row_a_label()
         common = np.intersect1d(data.labels_x, data.labels_y)
         x = class_means(data.X, data.labels_x, data.n_classes)[common]
         y = class_means(data.Y, data.labels_y, data.n_classes)[common]
@@ -91,10 +113,20 @@ class ClusterCCA(CCA):
     """
 
     needs_pairs: ClassVar[bool] = False
-    multilabel: ClassVar[bool] = False
     citation: ClassVar[str] = CLUSTER_CCA
 
+    def __init__(
+        self,
+        *,
+        n_components: int | float | None = None,
+        ridge: float = 0.1,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        super().__init__(n_components=n_components, ridge=ridge, weighting=weighting, measure=measure)
+
     def _moments(self, data: Training) -> list[Moments]:
+        data = data.one_row_a_label()
         counts = [np.bincount(labels, minlength=data.n_classes) for labels in (data.labels_x, data.labels_y)]
         shares = counts[0] * counts[1] / (counts[0] @ counts[1])
         views = []

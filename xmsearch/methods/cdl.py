@@ -1,16 +1,16 @@
 """Coupled dictionary and feature space learning."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import FRACTION, NONNEGATIVE, POSITIVE
-from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.matcher import Side, Training, by_side
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import DictionaryMatcher, update_atoms
-from xmsearch.solvers.dictionary import Factorisation, fit_mapping, misfit, prediction_term
+from xmsearch.solvers.dictionary import fit_mapping, misfit, prediction_term
 
 
 class CDL(DictionaryMatcher):
@@ -29,13 +29,13 @@ class CDL(DictionaryMatcher):
     def __init__(
         self,
         *,
-        n_atoms: int = 50,
+        n_atoms: int | float | None = None,
         alpha: float = 0.02,
         mu: float = 0.01,
         ridge: float = 0.1,
         rate: float = 0.05,
         l2: float = 1e-3,
-        standardise: bool | str = "auto",
+        standardise: bool | str = False,
         max_iter: int = 10,
         tol: float = 0.005,
         solver: str = "auto",
@@ -55,16 +55,11 @@ class CDL(DictionaryMatcher):
         self.measure = measure
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        x, y = self._paired_start(self.check_training(X, Y, labels, labels_y), self.alpha)
-        self._converge(self._iterations(x, y))
-        self.atoms_ = [x.atoms, y.atoms]
-        return self
-
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         return self.encode(data, view) @ by_side(view, *self.transforms_)
 
-    def _iterations(self, x: Factorisation, y: Factorisation) -> Iterator[dict[str, float]]:
+    def _iterations(self, data: Training) -> Iterator[dict[str, float]]:
+        x, y = self._paired_start(data, self.alpha)
         ux = uy = to_x = to_y = np.eye(len(x.atoms))
         while True:
             x.update_codes(prediction_term(to_x @ uy, y.codes, self.mu))
@@ -74,7 +69,9 @@ class CDL(DictionaryMatcher):
             to_x, to_y = self.transforms_ = [_invert(ux), _invert(uy)]
             coupling = misfit(y.codes, to_y @ ux, x.codes) + misfit(x.codes, to_x @ uy, y.codes)
             coupling += self.ridge * float(np.square([ux, uy]).sum())
-            yield update_atoms(x, y) | {"coupling": self.mu * coupling}
+            terms = update_atoms(x, y)
+            self.atoms_ = [x.atoms, y.atoms]
+            yield terms | {"coupling": self.mu * coupling}
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -1,14 +1,13 @@
 """Coupled sparse coding."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import POSITIVE
+from xmsearch.core.matcher import Training
 from xmsearch.methods.dictionary_base import TranslatingMatcher, update_atoms
-from xmsearch.solvers.dictionary import Factorisation
 
 
 class CoupledSparseCoding(TranslatingMatcher):
@@ -22,11 +21,11 @@ class CoupledSparseCoding(TranslatingMatcher):
     def __init__(
         self,
         *,
-        n_atoms: int = 50,
+        n_atoms: int | float | None = None,
         alpha: float = 0.02,
         matching: str = "codes",
         l2: float = 1e-3,
-        standardise: bool | str = "auto",
+        standardise: bool | str = False,
         max_iter: int = 10,
         tol: float = 0.005,
         solver: str = "auto",
@@ -44,15 +43,11 @@ class CoupledSparseCoding(TranslatingMatcher):
         self.measure = measure
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        data = self.check_training(X, Y, labels, labels_y)
+    def _iterations(self, data: Training) -> Iterator[dict[str, float]]:
         joint = self._joint_start(data, self.alpha)
-        self._converge(self._iterations(joint))
-        self.atoms_ = [half.copy() for half in np.hsplit(joint.atoms, [data.X.shape[1]])]
         self.maps_ = [np.eye(len(joint.atoms))] * 2
-        return self
-
-    def _iterations(self, joint: Factorisation) -> Iterator[dict[str, float]]:
         while True:
             joint.update_codes()
-            yield update_atoms(joint)
+            terms = update_atoms(joint)
+            self.atoms_ = [half.copy() for half in np.hsplit(joint.atoms, [data.X.shape[1]])]
+            yield terms

@@ -27,8 +27,8 @@ class CTSVM(CCA):
     caveat: ClassVar[str] = "After Yeh et al.: the penalty is a reconstruction, and the SVM is the one all methods get."
     as_published: ClassVar[Mapping[str, Any]] = {"weighting": 0.0, "measure": "euclidean"}
 
-    def _weights(self) -> np.ndarray:
-        return super()._weights() / np.sqrt(1 - np.minimum(self.correlations_, 1 - 1e-6) ** 2)
+    def _directions(self, vectors: np.ndarray) -> np.ndarray:
+        return super()._directions(vectors) / np.sqrt(1 - np.minimum(self.correlations_, 1 - 1e-6) ** 2)
 
 
 class ReducedKernelCCA(KernelCCA):
@@ -41,7 +41,7 @@ class ReducedKernelCCA(KernelCCA):
     def __init__(
         self,
         *,
-        n_components: int = 10,
+        n_components: int | float | None = 10,
         ridge: float = 0.03,
         kernel_x: str = "rbf",
         kernel_y: str = "rbf",

@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.core.constraints import COUNT, NONNEGATIVE
+from xmsearch.core.constraints import NONNEGATIVE
 from xmsearch.core.matcher import Side, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.subspace import SubspaceMatcher, component_range
+from xmsearch.methods.counts import COUNT_OR_SHARE, resolve_count
+from xmsearch.methods.subspace import MAX_SEARCHED_COMPONENTS, SubspaceMatcher, component_range
 from xmsearch.solvers.principal import principal_scores
 
 TARGETS = ("gallery", "x", "y")
@@ -24,13 +25,19 @@ class Eigentransformation(SubspaceMatcher):
     """
 
     multilabel: ClassVar[bool] = True
+    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "ridge", "target")
     citation: ClassVar[str] = "Tang and Wang, Face sketch recognition, IEEE TCSVT 2004"
     as_published: ClassVar[Mapping[str, Any]] = {"ridge": 0.0, "target": "gallery", "measure": "euclidean"}
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"target": TARGETS}
-    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE}
+    constraints: ClassVar = {"n_components": COUNT_OR_SHARE, "ridge": NONNEGATIVE}
 
     def __init__(
-        self, *, n_components: int = 128, ridge: float = 0.1, target: str = "gallery", measure: str = "cosine"
+        self,
+        *,
+        n_components: int | float | None = 128,
+        ridge: float = 0.1,
+        target: str = "gallery",
+        measure: str = "cosine",
     ) -> None:
         self.n_components = n_components
         self.ridge = ridge
@@ -39,14 +46,20 @@ class Eigentransformation(SubspaceMatcher):
 
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         data = self.check_training(X, Y, labels, labels_y)
-        views = principal_scores(data.X), principal_scores(data.Y)
-        self.projections_ = [basis for basis, _, _ in views]
-        self.syntheses_ = []
-        keep = slice(self.n_components)
-        for (basis, variances, scores), (_, _, partners) in (views, views[::-1]):
-            damped = len(scores) * (variances[keep] + self.ridge * variances.mean())
-            self.syntheses_.append(basis.leading(self.n_components).then((scores[:, keep] / damped).T @ partners))
+        (basis_x, variances_x, x), (basis_y, variances_y, y) = principal_scores(data.X), principal_scores(data.Y)
+        self.projections_ = [basis_x, basis_y]
+        covariance = x.T @ y / len(x)
+        self._work = len(x), [variances_x, variances_y], [covariance, covariance.T]
+        self._adjust()
         return self
+
+    def _adjust(self) -> None:
+        n_samples, *views = self._work
+        count = resolve_count(self.n_components, n_samples, MAX_SEARCHED_COMPONENTS)
+        self.syntheses_ = []
+        for basis, variances, covariance in zip(self.projections_, *views, strict=True):
+            damped = variances[:count] + self.ridge * variances.mean()
+            self.syntheses_.append(basis.leading(count).then(covariance[:count] / damped[:, None]))
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         """Rows in the space where queries from view x are compared."""

@@ -1,17 +1,20 @@
 """Generalized coupled dictionary learning."""
 
+import copy
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
-from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.matcher import Side, Training, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.dictionary_base import ALPHAS, DictionaryMatcher, update_atoms
-from xmsearch.solvers.cca import cluster_covariances, correlated_cca
+from xmsearch.methods.dictionary_base import ALPHAS, DictionaryMatcher, atom_range, update_atoms
+from xmsearch.methods.subspace import WEIGHTING
+from xmsearch.solvers.cca import Covariances, cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import (
     Classes,
     Directions,
@@ -25,6 +28,16 @@ from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 
 MIN_RIDGE = 1e-4
 """Covers the rounding in covariances of float32 codes."""
+COUPLING_RIDGE = 0.3
+"""The ridge of transforms that only steer the codes, because ``refit`` will replace them."""
+
+
+@dataclass
+class _Step:
+    """The state after an iteration, from which the final transforms are found when they are first needed."""
+
+    views: list[Factorisation]
+    classes: list[Classes]
 
 
 class GCDL(DictionaryMatcher):
@@ -37,6 +50,8 @@ class GCDL(DictionaryMatcher):
     """
 
     needs_pairs = False
+    least_atoms = 70
+    adjustable: ClassVar[tuple[str, ...]] = ("ridge", "weighting")
     citation = "Mandal and Biswas, Generalized Coupled Dictionary Learning, IEEE Trans. Image Processing, 2016"
     options: ClassVar = {
         **DictionaryMatcher.options,
@@ -44,6 +59,7 @@ class GCDL(DictionaryMatcher):
         "refit": (True, False),
     }
     as_published: ClassVar = {
+        "eta": 0.1,
         "weighting": 0.0,
         "refit": False,
         "standardise": False,
@@ -62,7 +78,7 @@ class GCDL(DictionaryMatcher):
     def __init__(
         self,
         *,
-        n_atoms: int = 70,
+        n_atoms: int | float | None = None,
         alpha_x: float = 0.02,
         alpha_y: float = 0.02,
         gamma: float = 1e-3,
@@ -73,7 +89,7 @@ class GCDL(DictionaryMatcher):
         l2: float = 1e-3,
         weighting: float = 1.0,
         refit: bool = True,
-        standardise: bool | str = "auto",
+        standardise: bool | str = False,
         max_iter: int = 10,
         tol: float = 0.005,
         solver: str = "auto",
@@ -98,67 +114,90 @@ class GCDL(DictionaryMatcher):
         self.measure = measure
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        data = self.check_training(X, Y, labels, labels_y)
-        of_x, of_y = Classes.of(data.labels_x, data.n_classes), Classes.of(data.labels_y, data.n_classes)
-        self.coders_ = [Coder(alpha, self.l2, self.solver) for alpha in (self.alpha_x, self.alpha_y)]
-        x, y = self._start(*self._scale(data), of_x, of_y)
-        self._converge(self._iterations(x, y, of_x, of_y))
-        if self.refit:
-            x.update_codes()
-            y.update_codes()
-            self.transforms_ = self._transforms(x.codes, y.codes, of_x, of_y)
-        self.atoms_ = [x.atoms, y.atoms]
-        return self
-
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
-        return self.encode(data, view) @ by_side(view, *self.transforms_)
+        codes = self.encode(data, view)
+        self._settle()
+        return codes @ by_side(view, *self.transforms_)
 
-    def _start(self, x: np.ndarray, y: np.ndarray, of_x: Classes, of_y: Classes) -> list[Factorisation]:
-        """One dictionary for the stacked views, cut to equal counts in each class, then split between them."""
-        samples, matches, first = partners(of_x, of_y)
-        coder = Coder((self.alpha_x + self.alpha_y) / 2, self.l2, self.solver)
-        joint = joint_start(x[samples[first]], y[matches[first]], self.n_atoms, coder, self.random_state)
-        halves = np.hsplit(joint.atoms, [x.shape[1]])
-        return list(map(Factorisation, (x, y), map(unit_rows, halves), self.coders_))
+    def can_adjust(self) -> tuple[str, ...]:
+        return self.adjustable if self.refit else ("weighting",)
 
-    def _iterations(
-        self, x: Factorisation, y: Factorisation, of_x: Classes, of_y: Classes
-    ) -> Iterator[dict[str, float]]:
+    def _iterations(self, data: Training) -> Iterator[dict[str, float]]:
+        of_x, of_y = Classes.of(data.labels_x, data.n_classes), Classes.of(data.labels_y, data.n_classes)
+        x, y = self._start(data, of_x, of_y)
         # As if each class were one sample in the other view, so that γ means the same at any size.
-        weight = self.gamma * len(of_x.counts) / (len(x.rows) * len(y.rows)) ** 0.5
+        weight = self.gamma * data.n_classes / (len(x.rows) * len(y.rows)) ** 0.5
+        ridge = COUPLING_RIDGE if self.refit else self.ridge
         while True:
-            to_x, to_y = self.transforms_ = self._transforms(x.codes, y.codes, of_x, of_y)
+            moments = self._moments(x.codes, y.codes, of_x, of_y)
+            to_x, to_y = _transforms(moments, ridge, weighting=0)
             x.update_codes(code_term(to_x, of_x, Directions.of(y.codes, to_y, of_y), weight))
             along_x = Directions.of(x.codes, to_x, of_x)
             y.update_codes(code_term(to_y, of_y, along_x, weight))
             coupling = weight * energy(along_x, Directions.of(y.codes, to_y, of_y), of_x, of_y)
-            yield update_atoms(x, y) | {"coupling": coupling}
+            terms = update_atoms(x, y)
+            self.atoms_ = [x.atoms, y.atoms]
+            if self.refit:
+                self._work = _Step([copy.copy(x), copy.copy(y)], [of_x, of_y])
+            else:
+                self._work = moments
+                self._adjust()
+            yield terms | {"coupling": coupling}
 
-    def _transforms(self, x: np.ndarray, y: np.ndarray, of_x: Classes, of_y: Classes) -> list[np.ndarray]:
-        """Tx and Ty (Eq. 19–25), scaled so that transformed codes have about the unit length that Eq. 14 assumes."""
+    def _start(self, data: Training, of_x: Classes, of_y: Classes) -> list[Factorisation]:
+        """One dictionary for the stacked views, cut to equal counts in each class, then split between them."""
+        x, y = self._scale(data)
+        self.coders_ = [Coder(alpha, self.l2, self.solver) for alpha in (self.alpha_x, self.alpha_y)]
+        samples, matches, first = partners(of_x, of_y)
+        coder = Coder((self.alpha_x + self.alpha_y) / 2, self.l2, self.solver)
+        n_atoms = self._atom_count(min(len(x), len(y)), data.n_classes)
+        joint = joint_start(x[samples[first]], y[matches[first]], n_atoms, coder, self.random_state)
+        halves = np.hsplit(joint.atoms, [x.shape[1]])
+        return list(map(Factorisation, (x, y), map(unit_rows, halves), self.coders_))
+
+    def _moments(self, x: np.ndarray, y: np.ndarray, of_x: Classes, of_y: Classes) -> Covariances:
+        """The codes' covariances of Eq. 20–24."""
         moments = cluster_covariances(x, y, of_x.labels, of_y.labels, len(of_x.counts))
-        if self.modification:
-            rivalry = centroid_rivalry if self.modification == 1 else sample_rivalry
-            moments = moments._replace(
-                xy=moments.xy - self.eta / (of_x.counts @ of_y.counts) * rivalry(x, y, of_x, of_y, self.n_neighbors)
-            )
-        to_x, to_y, correlations = correlated_cca(moments, max(self.ridge, MIN_RIDGE))
-        weights = correlations**self.weighting
-        pairs = (to_x * weights, moments.xx), (to_y * weights, moments.yy)
-        return [t / (np.sqrt(abs(np.vdot(t, within @ t))) or 1) for t, within in pairs]
+        if not self.modification:
+            return moments
+        rivalry = centroid_rivalry if self.modification == 1 else sample_rivalry
+        repulsion = self.eta / (of_x.counts @ of_y.counts) * rivalry(x, y, of_x, of_y, self.n_neighbors)
+        return moments._replace(xy=moments.xy - repulsion)
+
+    def _settle(self) -> None:
+        """Refit the transforms on codes without the coupling term. The iterations keep their own codes."""
+        if isinstance(self._work, _Step):
+            x, y = (view.uncoupled_codes() for view in self._work.views)
+            self._work = self._moments(x, y, *self._work.classes)
+            self._adjust()
+
+    def adjusted(self, **params: Any) -> Self:
+        self._settle()  # once, for all the copies
+        return super().adjusted(**params)
+
+    def _adjust(self) -> None:
+        self.transforms_ = _transforms(self._work, self.ridge, self.weighting)
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        # Unseen classes are matched as mixtures of the training ones, which takes many atoms and dense codes.
+        # Unseen classes are matched as mixtures of the training ones, which takes dense codes.
         alphas = Range(2e-4, 0.03, log=True) if data.unseen_classes else ALPHAS
         # Eq. 23 and 24 divide by the number of same-class pairs, so larger classes need a larger η.
         class_size = max(1.0, min(data.x.n_samples, data.y.n_samples) / data.n_classes)
         return {
-            "n_atoms": Range(70 if data.unseen_classes else 32, 256, log=True),
+            "n_atoms": atom_range(data),
             "alpha_x": alphas,
             "alpha_y": alphas,
             "gamma": Range(1e-5, 0.04, log=True),
             "ridge": Range(0.02, 2.0, log=True),
+            "weighting": WEIGHTING,
             "eta": Range(0.003, 0.1 * class_size, log=True, when={"modification": (1, 2)}),
         }
+
+
+def _transforms(moments: Covariances, ridge: float, weighting: float) -> list[np.ndarray]:
+    """Tx and Ty (Eq. 19–25), scaled so that transformed codes have about the unit length that Eq. 14 assumes."""
+    to_x, to_y, correlations = correlated_cca(moments, max(ridge, MIN_RIDGE))
+    weights = correlations**weighting
+    pairs = (to_x * weights, moments.xx), (to_y * weights, moments.yy)
+    return [t / (np.sqrt(abs(np.vdot(t, within @ t))) or 1) for t, within in pairs]

@@ -1,22 +1,25 @@
 """Generalized multiview analysis, with the scatter matrices of LDA or of marginal Fisher analysis."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Training
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.methods.subspace import SubspaceMatcher, component_range, component_weights
+from xmsearch.methods.subspace import (
+    Eigenproblem,
+    SpectralMatcher,
+    component_range,
+)
 from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
 from xmsearch.solvers.scatter import class_scatter, intrinsic_scatter, penalty_scatter
 
 
-class GMLDA(SubspaceMatcher):
+class GMLDA(SpectralMatcher):
     """Maximise vxᵀAx vx + μ vyᵀAy vy + 2α vxᵀXᵀY vy subject to vxᵀBx vx + γ vyᵀBy vy = 1.
 
     A and B are a view's between-class and within-class scatter, γ = tr Bx / tr By, and the exemplars are the pairs.
@@ -24,22 +27,17 @@ class GMLDA(SubspaceMatcher):
     class B would be 0, and the total scatter stands in.
     """
 
+    multilabel: ClassVar[bool] = True
     citation: ClassVar[str] = (
         "Sharma, Kumar, Daumé and Jacobs, Generalized multiview analysis: a discriminative latent space, CVPR 2012"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"weighting": 0.0, "measure": "cosine"}
-    constraints: ClassVar = {
-        "n_components": COUNT,
-        "alpha": POSITIVE,
-        "mu": NONNEGATIVE,
-        "ridge": NONNEGATIVE,
-        "weighting": NONNEGATIVE,
-    }
+    constraints: ClassVar = {"alpha": POSITIVE, "mu": NONNEGATIVE}
 
     def __init__(
         self,
         *,
-        n_components: int = 10,
+        n_components: int | float | None = None,
         alpha: float = 10.0,
         mu: float = 1.0,
         ridge: float = 0.3,
@@ -53,20 +51,22 @@ class GMLDA(SubspaceMatcher):
         self.weighting = weighting
         self.measure = measure
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        data = self.check_training(X, Y, labels, labels_y)
+    def _problem(self, data: Training) -> Eigenproblem:
         (basis_x, _, x), (basis_y, _, y) = principal_scores(data.X), principal_scores(data.Y)
         (a_x, b_x), (a_y, b_y) = self._scatters(x, data), self._scatters(y, data)
         b_x, b_y = self._regularised(b_x, x), self._regularised(b_y, y)
         cross = self.alpha * x.T @ y
         a = np.block([[a_x, cross], [cross.T, self.mu * a_y]])
         b = scipy.linalg.block_diag(b_x, b_y * b_x.trace() / b_y.trace())
-        values, vectors = leading_eigh(a, b, min(self.n_components, x.shape[1], y.shape[1]))
-        self._set_projections([basis_x, basis_y], vectors * component_weights(values, self.weighting))
-        return self
+        return Eigenproblem([basis_x, basis_y], (a, b, min(x.shape[1], y.shape[1])))
+
+    def _solve(self, matrices: tuple[Any, ...], count: int) -> tuple[np.ndarray, np.ndarray]:
+        a, b, most = matrices
+        return leading_eigh(a, b, min(count, most))
 
     def _scatters(self, rows: np.ndarray, data: Training) -> tuple[np.ndarray, np.ndarray]:
-        return class_scatter(rows, data.labels_x, data.n_classes)
+        single = data._replace(X=rows, Y=rows).one_row_a_label()
+        return class_scatter(single.X - single.X.mean(axis=0), single.labels_x, single.n_classes)
 
     def _regularised(self, within: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if within.trace() < 1e-12 * len(rows):
@@ -95,7 +95,7 @@ class GMMFA(GMLDA):
     def __init__(
         self,
         *,
-        n_components: int = 10,
+        n_components: int | float | None = None,
         alpha: float = 100.0,
         mu: float = 1.0,
         n_neighbours: int = 500,

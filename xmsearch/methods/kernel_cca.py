@@ -1,17 +1,25 @@
 """The kernel forms of CCA, mean CCA and cluster CCA: a feature map in front of the linear method."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
-from xmsearch.core.matcher import Side, by_side
+from xmsearch.core.matcher import Side, Training, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.cca import CCA, CLUSTER_CCA, ClusterCCA, MeanCCA
-from xmsearch.methods.subspace import WEIGHTING, component_range
-from xmsearch.solvers.kernels import KERNELS, KernelFeatures, KernelMap, kernel_choices, kernel_features, landmark_count
+from xmsearch.methods.subspace import WEIGHTING, Eigenproblem, component_range
+from xmsearch.solvers.kernels import (
+    KERNELS,
+    KernelFeatures,
+    KernelMap,
+    kernel_choices,
+    kernel_features,
+    landmark_count,
+    map_rows,
+)
 
 WIDTHS = Choice((0.5, 1.0, 2.0, 4.0))
 """A few values and not a range, so that trials share their decompositions."""
@@ -35,7 +43,7 @@ class KernelCCA(CCA):
     def __init__(
         self,
         *,
-        n_components: int = 10,
+        n_components: int | float | None = 10,
         ridge: float = 1.0,
         kernel_x: str = "rbf",
         kernel_y: str = "rbf",
@@ -52,28 +60,26 @@ class KernelCCA(CCA):
         self.width_y = width_y
         self.rank = rank
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        data = self.check_training(X, Y, labels, labels_y)
+    def _problem(self, data: Training) -> Eigenproblem:
         map_x, x = self._features(data.X, self.kernel_x, self.width_x)
         map_y, y = self._features(data.Y, self.kernel_y, self.width_y)
         self.maps_ = [map_x, map_y]
-        return self._learn(data._replace(X=x, Y=y))
+        return super()._problem(data._replace(X=x, Y=y))
 
     def _features(self, rows: np.ndarray, kernel: str, width: float) -> tuple[KernelFeatures | KernelMap, np.ndarray]:
         return kernel_features(rows, kernel, width, self.rank)
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
-        return by_side(view, *self.projections_).transform(by_side(view, *self.maps_).transform(rows))
+        return by_side(view, *self.projections_).transform(map_rows(by_side(view, *self.maps_), rows))
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        kernel_x, kernel_y = ([kind for kind in kernel_choices(view) if kind != "linear"] for view in (data.x, data.y))
         return {
             "n_components": component_range(data, by_class=not cls.needs_pairs, n_features=data.x.n_samples),
             "ridge": Range(3e-3, 30.0, log=True),
-            "kernel_x": Choice(kernel_x),
-            "kernel_y": Choice(kernel_y),
+            "kernel_x": Choice(kernel_choices(data.x)),
+            "kernel_y": Choice(kernel_choices(data.y)),
             "width_x": WIDTHS,
             "width_y": WIDTHS,
             "weighting": WEIGHTING,
@@ -84,13 +90,37 @@ class KernelCCA(CCA):
         return 48 * sum(v.n_samples * (v.n_features + landmark_count(v.n_samples, self.rank)) for v in views)
 
 
-class KernelMeanCCA(KernelCCA, MeanCCA):
+class _KernelCCAOfClasses(KernelCCA):
+    """Kernel CCA whose number of components follows the classes by default."""
+
+    citation: ClassVar[str] = ""
+
+    def __init__(
+        self,
+        *,
+        n_components: int | float | None = None,
+        ridge: float = 1.0,
+        kernel_x: str = "rbf",
+        kernel_y: str = "rbf",
+        width_x: float = 1.0,
+        width_y: float = 1.0,
+        rank: int | None = 512,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        kernels: dict[str, Any] = {"kernel_x": kernel_x, "kernel_y": kernel_y, "width_x": width_x, "width_y": width_y}
+        super().__init__(
+            n_components=n_components, ridge=ridge, rank=rank, weighting=weighting, measure=measure, **kernels
+        )
+
+
+class KernelMeanCCA(_KernelCCAOfClasses, MeanCCA):
     """Mean CCA on the kernel's features."""
 
     citation: ClassVar[str] = CLUSTER_CCA
 
 
-class KernelClusterCCA(KernelCCA, ClusterCCA):
+class KernelClusterCCA(_KernelCCAOfClasses, ClusterCCA):
     """Cluster CCA on the kernel's features."""
 
     citation: ClassVar[str] = CLUSTER_CCA

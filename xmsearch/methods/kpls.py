@@ -43,8 +43,7 @@ class KernelPLS(PLS):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        # Either view may be the input, so the kernel has to suit both.
-        kernels = [kind for kind in kernel_choices(data.x) if kind in kernel_choices(data.y) and kind != "linear"]
+        kernels = max(kernel_choices(data.x), kernel_choices(data.y), key=len)  # either view may be the input
         return super().search_space(data) | {
             "kernel": Choice(kernels),
             "width": Range(0.1, 10.0, log=True),

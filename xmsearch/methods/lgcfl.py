@@ -1,7 +1,7 @@
 """Local group based consistent feature learning, reconstructed from the paper's ingredients."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.subspace import SubspaceMatcher
+from xmsearch.solvers.classes import membership
 from xmsearch.solvers.principal import Projection, column_means
 
 
@@ -24,6 +25,7 @@ class LGCFL(SubspaceMatcher):
     needs_pairs: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = True
     multilabel: ClassVar[bool] = True
+    converges: ClassVar[bool] = True
     citation: ClassVar[str] = (
         "Kang, Xiang, Liao, Xu and Pan, Learning consistent feature representation for cross-modal multimedia "
         "retrieval, IEEE TMM 2015"
@@ -47,21 +49,17 @@ class LGCFL(SubspaceMatcher):
         self.max_iter = max_iter
         self.measure = measure
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
+    def steps(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Iterator[dict[str, float]]:
         data = self.check_training(X, Y, labels, labels_y)
-        members = [
-            of if of.ndim == 2 else of[:, None] == np.arange(data.n_classes) for of in (data.labels_x, data.labels_y)
-        ]
+        members = [membership(of, data.n_classes) for of in (data.labels_x, data.labels_y)]
         common = np.flatnonzero(members[0].any(axis=0) & members[1].any(axis=0))
         x, y = (_View(rows, of, common, self) for rows, of in zip((data.X, data.Y), members, strict=True))
-        objective = []
         for _ in range(self.max_iter):
             x.update(y.anchors @ y.weights)
             y.update(x.anchors @ x.weights)
-            objective.append(float(x.cost + y.cost + np.square(x.anchors @ x.weights - y.anchors @ y.weights).sum()))
-        self.history_ = {"objective": objective}
-        self.projections_ = [Projection(view.mean, view.weights / view.scale) for view in (x, y)]
-        return self
+            self.projections_ = [Projection(view.mean, view.weights / view.scale) for view in (x, y)]
+            gap = np.square(x.anchors @ x.weights - y.anchors @ y.weights).sum()
+            yield {"objective": float(x.cost + y.cost + gap)}
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

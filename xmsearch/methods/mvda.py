@@ -1,51 +1,60 @@
 """Multi-view discriminant analysis, without and with view consistency."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import ArrayLike
 
-from xmsearch.core.constraints import COUNT, NONNEGATIVE, Number
+from xmsearch.core.constraints import NONNEGATIVE, Number
+from xmsearch.core.matcher import Training
+from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.subspace import SubspaceMatcher, component_range, component_weights
+from xmsearch.methods.subspace import (
+    Eigenproblem,
+    SpectralMatcher,
+    component_range,
+)
 from xmsearch.solvers.cca import class_sums
-from xmsearch.solvers.eigen import leading_eigh
 from xmsearch.solvers.principal import principal_scores
 
 
-class MvDA(SubspaceMatcher):
+class MvDA(SpectralMatcher):
     """LDA on the samples (x, 0) and (0, y): solve S_B w = λ S_W w, and scale each w to length 1. It needs no pairs.
 
     Each view is centred and has a total variance of 1. ``ridge`` times the mean eigenvalue of S_W is added to it.
     """
 
     needs_pairs: ClassVar[bool] = False
+    multilabel: ClassVar[bool] = True
     citation: ClassVar[str] = "Kan, Shan, Zhang, Lao and Chen, Multi-view discriminant analysis, ECCV 2012"
     as_published: ClassVar[Mapping[str, Any]] = {"ridge": 1e-6, "weighting": 0.0, "measure": "cosine"}
-    constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE, "weighting": Number(-1)}
+    constraints: ClassVar = {"weighting": Number(-1)}
 
     def __init__(
-        self, *, n_components: int = 10, ridge: float = 0.1, weighting: float = 0.0, measure: str = "cosine"
+        self,
+        *,
+        n_components: int | float | None = None,
+        ridge: float = 0.1,
+        weighting: float = 0.0,
+        measure: str = "cosine",
     ) -> None:
         self.n_components = n_components
         self.ridge = ridge
         self.weighting = weighting
         self.measure = measure
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        data = self.check_training(X, Y, labels, labels_y)
+    def _problem(self, data: Training) -> Eigenproblem:
+        data = data.one_row_a_label()
         (basis_x, _, x), (basis_y, _, y) = principal_scores(data.X), principal_scores(data.Y)
         sums = np.hstack([class_sums(x, data.labels_x, data.n_classes), class_sums(y, data.labels_y, data.n_classes)])
         between = sums.T / np.bincount(np.append(data.labels_x, data.labels_y)) @ sums
         within = self._penalised(scipy.linalg.block_diag(x.T @ x, y.T @ y) - between, x, y)
         within += max(self.ridge, 1e-10) * max(within.trace(), 1) / len(within) * np.eye(len(within))
-        values, vectors = leading_eigh(between, within, self.n_components)
-        lengths = np.linalg.norm(vectors, axis=0)
-        weights = component_weights(values, self.weighting) / np.where(lengths > 0, lengths, 1)
-        self._set_projections([basis_x, basis_y], vectors * weights)
-        return self
+        return Eigenproblem([basis_x, basis_y], (between, within))
+
+    def _directions(self, vectors: np.ndarray) -> np.ndarray:
+        return super()._directions(unit_rows(vectors.T).T)
 
     def _penalised(self, within: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return within
@@ -72,7 +81,7 @@ class MvDAVC(MvDA):
     def __init__(
         self,
         *,
-        n_components: int = 10,
+        n_components: int | float | None = None,
         consistency: float = 0.1,
         ridge: float = 0.1,
         weighting: float = 0.0,

@@ -10,7 +10,8 @@ from xmsearch.core.constraints import COUNT
 from xmsearch.core.matcher import Matcher, Side, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.solvers.pls import KernelRegression, LinearRegression, pls
+from xmsearch.methods.counts import check_lowered
+from xmsearch.solvers.pls import KernelRegression, LinearRegression, latent_scores, pls
 
 SPACES = ("output", "latent")
 
@@ -23,6 +24,7 @@ class PLS(Matcher):
     """
 
     multilabel = True
+    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "space")
     citation = "Sharma and Jacobs, CVPR 2011; Rosipal and Krämer, 2006"
     as_published: ClassVar = {"output": "y", "measure": "cosine"}
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"output": ("x", "y"), "space": SPACES}
@@ -41,15 +43,21 @@ class PLS(Matcher):
         inputs, outputs = by_side(self.output, (data.Y, data.X), (data.X, data.Y))
         self.mean_ = outputs.mean(axis=0)
         self.model_ = self._regress(inputs, outputs)
-        self.history_ = {"residual": self.model_.components.residuals}
+        self._work = self.n_components
+        self._adjust()
         return self
+
+    def _adjust(self) -> None:
+        check_lowered("n_components", self.n_components, self._work)
+        self.n_components_ = min(self.n_components, len(self.model_.components))
+        self.history_ = {"residual": self.model_.components.residuals[: self.n_components_]}
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
-        loadings = self.model_.components.loadings
+        loadings = self.model_.components.loadings[: self.n_components_]
         if view == self.output:
             return rows - self.mean_ if self.space == "output" else (rows - self.mean_) @ unit_rows(loadings).T
-        scores = self.model_.scores(rows)
+        scores = latent_scores(self.model_, rows)[:, : self.n_components_]
         return scores @ loadings if self.space == "output" else scores * np.linalg.norm(loadings, axis=1)
 
     @classmethod

@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 from xmsearch.core.constraints import COUNT, FRACTION, AnyOf, Number
 from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher, Side
+from xmsearch.core.memo import shared
 from xmsearch.core.space import Choice, DataProfile, Range, Space
-from xmsearch.solvers.forest import fit_forest
-from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes
+from xmsearch.solvers.forest import Forest, fit_forest
+from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes, resolve_kernel
 from xmsearch.solvers.stacking import Stack, fit_stack
 
-MAX_CHI2_FEATURES = 1024
-"""With more features ``auto`` takes Hellinger's distance, a matrix product, for χ², which is many times slower."""
 MAX_CLASSES = 1000
 _KERNEL_POWER, _FOREST_POWER, _SMOOTHING = 0.75, 0.33, 0.005  # above 1 in sum, since a forest is underconfident
 
@@ -36,6 +35,7 @@ class Posterior(Matcher):
     needs_pairs = False
     needs_labels = True
     needs_seen_classes = True
+    adjustable: ClassVar[tuple[str, ...]] = ("balance",)
     citation = "xmsearch's own; after semantic matching (Rasiwasia et al., 2010) and stacking (Wolpert, 1992)"
     options: ClassVar = {"kernel": ("auto", "rbf", *HISTOGRAM_KERNELS)}
     constraints: ClassVar = {
@@ -86,14 +86,15 @@ class Posterior(Matcher):
         counts = np.bincount(np.concatenate([data.labels_x, data.labels_y]))
         self.priors_ = counts / counts.sum()
         self.history_ = {f"log_loss_{view}": stack.softmax.log_losses for view, stack in self.classifiers_.items()}
+        self._work = ()
         return self
+
+    def _adjust(self) -> None:
+        """Only ``embed`` reads ``balance``."""
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
-        chances = self.classifiers_[view].probabilities(rows)
-        if view in self.forests_:
-            chances = chances**_KERNEL_POWER * (self.forests_[view].probabilities(rows) + _SMOOTHING) ** _FOREST_POWER
-            chances /= chances.sum(axis=1, keepdims=True)
+        chances = _probabilities(self.classifiers_[view], self.forests_.get(view), rows)
         return chances / self.priors_ ** (self.balance / 2)
 
     @classmethod
@@ -109,7 +110,14 @@ class Posterior(Matcher):
         return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + scores + 600 * data.n_classes**2
 
     def _distances(self, rows: np.ndarray) -> tuple[str, ...]:
-        kind = self.kernel
-        if kind == "auto":
-            kind = "rbf" if rows.min() < 0 else "chi2" if rows.shape[1] <= MAX_CHI2_FEATURES else "hellinger"
+        kind = resolve_kernel(self.kernel, rows)
         return ("rbf",) if kind == "rbf" else (kind, "rbf")
+
+
+@shared
+def _probabilities(stack: Stack, forest: Forest | None, rows: np.ndarray) -> np.ndarray:
+    chances = stack.probabilities(rows)
+    if forest is None:
+        return chances
+    pooled = chances**_KERNEL_POWER * (forest.probabilities(rows) + _SMOOTHING) ** _FOREST_POWER
+    return pooled / pooled.sum(axis=1, keepdims=True)

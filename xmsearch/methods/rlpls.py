@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
 from xmsearch.core.matcher import Matcher, Side, Training, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
+from xmsearch.methods.counts import check_lowered
+from xmsearch.solvers.classes import membership
 from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
 from xmsearch.solvers.mixtures import class_mixture_distances
-from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
+from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls, latent_scores
 
 
 class RLPLS(Matcher):
@@ -27,9 +29,12 @@ class RLPLS(Matcher):
     """
 
     needs_labels = True
+    multilabel = True
+    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "n_components_x", "n_components_y")
     citation = "Cross-modal Retrieval by Real Label Partial Least Squares, ACM Multimedia 2016"
     as_published: ClassVar = {
         "kernel": "rbf",
+        "kernel_form": "direct",
         "labels": "real",
         "bandwidth": 1.0,
         "label_view": "y",
@@ -45,7 +50,7 @@ class RLPLS(Matcher):
         "label_view": ("x", "y"),
     }
     constraints: ClassVar = {
-        "n_components": COUNT,
+        "n_components": AnyOf(COUNT, None),
         "n_gaussians": COUNT,
         "n_components_x": AnyOf(COUNT, None),
         "n_components_y": AnyOf(COUNT, None),
@@ -60,7 +65,7 @@ class RLPLS(Matcher):
     def __init__(
         self,
         *,
-        n_components: int = 30,
+        n_components: int | None = None,
         n_gaussians: int = 5,
         kernel: str = "rbf",
         width: float = 0.25,
@@ -101,21 +106,35 @@ class RLPLS(Matcher):
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         data = self.check_training(X, Y, labels, labels_y)
         targets = self._label_matrix(data)
-        self.models_ = {"x": self._regress(data.X, targets, "x"), "y": self._regress(data.Y, targets, "y")}
-        self.history_ = {f"residual_{view}": model.components.residuals for view, model in self.models_.items()}
+        counts = {view: self._count(view, data.n_classes) for view in "xy"}
+        self.models_ = {
+            view: self._regress(rows, targets, view, counts[view]) for view, rows in (("x", data.X), ("y", data.Y))
+        }
+        self._work = data.n_classes, counts
+        self._adjust()
         return self
+
+    def _adjust(self) -> None:
+        n_classes, trained = self._work
+        self.n_components_, self.history_ = {}, {}
+        for view, model in self.models_.items():
+            count = self._count(view, n_classes)
+            check_lowered(f"n_components_{view}", count, trained[view])
+            self.n_components_[view] = min(count, len(model.components))
+            self.history_[f"residual_{view}"] = model.components.residuals[:count]
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
-        return self.models_[view].predict(rows)
+        model, count = self.models_[view], self.n_components_[view]
+        return latent_scores(model, rows)[:, :count] @ model.components.loadings[:count]
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         space: Space = {"kernel_form": Choice(KERNEL_FORMS)}
         for view, profile in (("x", data.x), ("y", data.y)):
-            space[f"kernel_{view}"] = Choice([kind for kind in kernel_choices(profile) if kind != "linear"])
+            space[f"kernel_{view}"] = Choice(kernel_choices(profile))
             space[f"width_{view}"] = Range(0.1, 2.0, log=True)
-            space[f"n_components_{view}"] = Range(10, max(80, data.n_classes), log=True)
+            space[f"n_components_{view}"] = Range(5, max(80, _default_components(data.n_classes)), log=True)
         return space
 
     @property
@@ -127,17 +146,28 @@ class RLPLS(Matcher):
         return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + 64 * data.x.n_samples * n_targets
 
     def _label_matrix(self, data: Training) -> np.ndarray:
+        members = membership(data.labels_x, data.n_classes)
         if self.labels == "binary":
-            return np.where(data.labels_x[:, None] == np.arange(data.n_classes), 1.0, -1.0)
+            return np.where(members, 1.0, -1.0)
         rows = by_side(self.label_view, data.X, data.Y)
         distances, owners = class_mixture_distances(
             rows, data.labels_x, self.n_gaussians, self.label_dimensions, self.random_state
         )
-        weights = np.exp(-distances / (self.bandwidth * distances.var() or 1))
-        return np.where(data.labels_x[:, None] == owners, weights, -weights)
+        weights = distances / -(self.bandwidth * distances.var() or 1)
+        np.exp(weights, out=weights)
+        return np.negative(weights, out=weights, where=~members[:, owners])
 
-    def _regress(self, rows: np.ndarray, targets: np.ndarray, view: Side) -> KernelRegression:
-        n_components, kind, width = (
-            getattr(self, f"{name}_{view}") or getattr(self, name) for name in ("n_components", "kernel", "width")
-        )
-        return kernel_pls(rows, targets, n_components, kind=kind, width=width, form=self.kernel_form, rank=self.rank)
+    def _of_view(self, name: str, view: str) -> Any:
+        return getattr(self, f"{name}_{view}") or getattr(self, name)
+
+    def _count(self, view: str, n_classes: int) -> int:
+        return self._of_view("n_components", view) or _default_components(n_classes)
+
+    def _regress(self, rows: np.ndarray, targets: np.ndarray, view: str, count: int) -> KernelRegression:
+        kind, width = self._of_view("kernel", view), self._of_view("width", view)
+        return kernel_pls(rows, targets, count, kind=kind, width=width, form=self.kernel_form, rank=self.rank)
+
+
+def _default_components(n_classes: int) -> int:
+    """A component can set about one class apart, and a second pass over the classes refines it."""
+    return max(30, n_classes + min(n_classes, 100))

@@ -1,15 +1,15 @@
 """Semi-coupled dictionary learning."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import FRACTION, NONNEGATIVE, POSITIVE
+from xmsearch.core.matcher import Training
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import TranslatingMatcher, update_atoms
-from xmsearch.solvers.dictionary import Factorisation, fit_mapping, mapping_cost, prediction_term
+from xmsearch.solvers.dictionary import fit_mapping, mapping_cost, prediction_term
 
 
 class SCDL(TranslatingMatcher):
@@ -29,14 +29,14 @@ class SCDL(TranslatingMatcher):
     def __init__(
         self,
         *,
-        n_atoms: int = 50,
+        n_atoms: int | float | None = None,
         alpha: float = 0.02,
         mu: float = 0.01,
         ridge: float = 1.0,
         rate: float = 0.5,
         matching: str = "synthesis",
         l2: float = 1e-3,
-        standardise: bool | str = "auto",
+        standardise: bool | str = False,
         max_iter: int = 10,
         tol: float = 0.005,
         solver: str = "auto",
@@ -57,13 +57,8 @@ class SCDL(TranslatingMatcher):
         self.measure = measure
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        x, y = self._paired_start(self.check_training(X, Y, labels, labels_y), self.alpha)
-        self._converge(self._iterations(x, y))
-        self.atoms_ = [x.atoms, y.atoms]
-        return self
-
-    def _iterations(self, x: Factorisation, y: Factorisation) -> Iterator[dict[str, float]]:
+    def _iterations(self, data: Training) -> Iterator[dict[str, float]]:
+        x, y = self._paired_start(data, self.alpha)
         from_x = from_y = np.eye(len(x.atoms))
         while True:
             x.update_codes(prediction_term(from_x, y.codes, self.mu))
@@ -72,7 +67,9 @@ class SCDL(TranslatingMatcher):
             from_y = from_y + self.rate * (fit_mapping(y.codes, x.codes, self.ridge) - from_y)
             self.maps_ = [from_x, from_y]
             coupling = mapping_cost(x.codes, y.codes, self.maps_, self.ridge)
-            yield update_atoms(x, y) | {"coupling": self.mu * coupling}
+            terms = update_atoms(x, y)
+            self.atoms_ = [x.atoms, y.atoms]
+            yield terms | {"coupling": self.mu * coupling}
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

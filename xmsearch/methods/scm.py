@@ -8,11 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
+from xmsearch.core.constraints import NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Side, by_side
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.cca import CCA
-from xmsearch.methods.subspace import SubspaceMatcher, component_range
+from xmsearch.methods.counts import COUNT_OR_SHARE, resolve_count
+from xmsearch.methods.subspace import (
+    SubspaceMatcher,
+    component_range,
+    default_components,
+)
 
 
 class SCM(SubspaceMatcher):
@@ -22,13 +27,16 @@ class SCM(SubspaceMatcher):
     """
 
     needs_labels: ClassVar[bool] = True
+    multilabel: ClassVar[bool] = True
     citation: ClassVar[str] = (
         "Rasiwasia et al., A new approach to cross-modal multimedia retrieval, ACM Multimedia 2010"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"measure": "cosine"}
-    constraints: ClassVar = {"n_components": COUNT, "C": POSITIVE, "ridge": NONNEGATIVE}
+    constraints: ClassVar = {"n_components": COUNT_OR_SHARE, "C": POSITIVE, "ridge": NONNEGATIVE}
 
-    def __init__(self, *, n_components: int = 20, ridge: float = 0.1, C: float = 1.0, measure: str = "cosine") -> None:
+    def __init__(
+        self, *, n_components: int | float | None = None, ridge: float = 0.1, C: float = 1.0, measure: str = "cosine"
+    ) -> None:
         self.n_components = n_components
         self.ridge = ridge
         self.C = C
@@ -36,7 +44,9 @@ class SCM(SubspaceMatcher):
 
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         data = self.check_training(X, Y, labels, labels_y)
-        cca = CCA(n_components=self.n_components, ridge=self.ridge).fit(data.X, data.Y)
+        count = resolve_count(self.n_components, len(data.X), default_components(data.n_classes, least=20))
+        cca = CCA(n_components=count, ridge=self.ridge).fit(data.X, data.Y)
+        data = data.one_row_a_label()
         self.projections_, self.intercepts_ = [], []
         for projection, rows in zip(cca.projections_, (data.X, data.Y), strict=True):
             weights, intercepts = _logistic(projection.transform(rows), data.labels_x, self.C)

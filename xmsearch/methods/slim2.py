@@ -1,16 +1,16 @@
 """Supervised coupled dictionary learning with group structures."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import NONNEGATIVE, POSITIVE
+from xmsearch.core.matcher import Training
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.dictionary_base import ALPHAS, TranslatingMatcher, update_atoms
 from xmsearch.solvers.coupling import Classes
-from xmsearch.solvers.dictionary import Factorisation, Quadratic, fit_mapping, mapping_cost
+from xmsearch.solvers.dictionary import Quadratic, fit_mapping, mapping_cost
 from xmsearch.solvers.group_lasso import group_lasso, group_norms
 
 
@@ -32,14 +32,14 @@ class SliM2(TranslatingMatcher):
     def __init__(
         self,
         *,
-        n_atoms: int = 50,
+        n_atoms: int | float | None = None,
         alpha: float = 0.02,
         group_alpha: float = 0.02,
         mu: float = 0.01,
         ridge: float = 0.1,
         matching: str = "synthesis",
         l2: float = 1e-3,
-        standardise: bool | str = "auto",
+        standardise: bool | str = False,
         max_iter: int = 10,
         tol: float = 0.005,
         solver: str = "auto",
@@ -60,14 +60,9 @@ class SliM2(TranslatingMatcher):
         self.measure = measure
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
-        data = self.check_training(X, Y, labels, labels_y)
+    def _iterations(self, data: Training) -> Iterator[dict[str, float]]:
         x, y = self._paired_start(data, self.alpha)
-        self._converge(self._iterations(x, y, Classes.of(data.labels_x, data.n_classes)))
-        self.atoms_ = [x.atoms, y.atoms]
-        return self
-
-    def _iterations(self, x: Factorisation, y: Factorisation, classes: Classes) -> Iterator[dict[str, float]]:
+        classes = Classes.of(data.labels_x, data.n_classes)
         penalty = self.group_alpha * float(classes.counts.mean()) ** 0.5
         from_x = from_y = identity = np.eye(len(x.atoms))
         while True:
@@ -79,7 +74,9 @@ class SliM2(TranslatingMatcher):
             self.maps_ = [from_x, from_y]
             sparsity = penalty * sum(float(group_norms(view.codes, classes).sum()) for view in (x, y))
             coupling = mapping_cost(x.codes, y.codes, self.maps_, self.ridge)
-            yield update_atoms(x, y) | {"sparsity": sparsity, "coupling": self.mu * coupling}
+            terms = update_atoms(x, y)
+            self.atoms_ = [x.atoms, y.atoms]
+            yield terms | {"sparsity": sparsity, "coupling": self.mu * coupling}
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:

@@ -1,14 +1,16 @@
 """The χ² distance, compiled. It has a file to itself so that only its users wait for Numba."""
 
 import numpy as np
-from numba import boolean, float32, njit, types, void
+from numba import boolean, float32, types, void
+
+from xmsearch.solvers.compiling import compiled
 
 _TILE = 512  # columns at a time, so that a tile stays in the cache while every row passes over it
 _TINY = np.float32(1e-30)  # makes 0/0 zero without a branch
 _INPUT = types.Array(float32, 2, "C", readonly=True)
 
 
-@njit(void(_INPUT, _INPUT, boolean, float32[:, ::1]), cache=True, nogil=True, error_model="numpy")
+@compiled(void(_INPUT, _INPUT, boolean, float32[:, ::1]), nogil=True)
 def _accumulate(rows: np.ndarray, columns: np.ndarray, symmetric: bool, out: np.ndarray) -> None:
     # The inner loop runs along the output, so it vectorises without reordering any sum.
     for tile in range(0, columns.shape[1], _TILE):

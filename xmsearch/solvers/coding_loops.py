@@ -4,13 +4,13 @@ Each loop is compiled for one set of types only, because a fresh installation pa
 """
 
 import numpy as np
-from numba import njit
 
-_compiled = njit(cache=True, fastmath=True, error_model="numpy")
+from xmsearch.solvers.compiling import compiled
+
 _RELAXATION = np.float32(1.7)
 
 
-@_compiled
+@compiled(fastmath=True)
 def admm_step(
     state: np.ndarray, reflected: np.ndarray, product: np.ndarray, offset: np.ndarray, threshold: np.float32
 ) -> np.float32:
@@ -26,7 +26,7 @@ def admm_step(
     return residual
 
 
-@_compiled
+@compiled(fastmath=True)
 def active_set(gram: np.ndarray, targets: np.ndarray, penalty: float, codes: np.ndarray, slack: float) -> None:
     """Solve each row's lasso in place, from the support and signs that ``codes`` holds.
 
@@ -115,7 +115,7 @@ def active_set(gram: np.ndarray, targets: np.ndarray, penalty: float, codes: np.
             codes[row, support[i]] = value[i]
 
 
-@_compiled
+@compiled(fastmath=True)
 def sweep_atoms(atoms: np.ndarray, usage: np.ndarray, pull: np.ndarray) -> None:
     """Minimise over each atom in turn within the unit ball, in place, given AᵀA and AᵀX. Unused atoms stay."""
     n_atoms, n_features = atoms.shape

@@ -79,11 +79,16 @@ class Factorisation:
     def update_codes(self, coupling: Quadratic | None = None) -> None:
         self.codes = self._solve(coupling, self.codes)
 
+    def uncoupled_codes(self) -> np.ndarray:
+        """The codes that the rows would get as new samples."""
+        return self._solve(None, self.codes)
+
     def update_atoms(self) -> float:
         """One sweep over the atoms, each kept within the unit ball. Returns ‖X − AD‖² after it."""
         from xmsearch.solvers.coding_loops import sweep_atoms
 
         usage, pull = (self.codes.T @ self.codes).astype(np.float64), (self.codes.T @ self.rows).astype(np.float64)
+        self.atoms = self.atoms.copy()  # a model may hold the last step's
         sweep_atoms(self.atoms, usage, pull)
         return max(0.0, self._energy + float(np.vdot(usage @ self.atoms - 2 * pull, self.atoms)))
 

@@ -4,6 +4,7 @@ Every kernel but ``linear`` is exp(−d / (width × the mean training d)), where
 (``rbf``), the same between square roots (``hellinger``) or Σ (a − b)² / (a + b) (``chi2``). These are float32.
 ``linear`` is the dot product of centred rows over their mean squared length, in float64, and has no width.
 ``chi2`` and ``hellinger`` refuse negative training values, and read a negative value in a new row as 0.
+``auto`` is ``chi2`` for non-negative training rows (``hellinger`` if they are wide), and ``rbf`` for others.
 """
 
 from collections.abc import Iterator
@@ -18,8 +19,10 @@ from xmsearch.core.memo import shared
 from xmsearch.core.space import ViewProfile
 from xmsearch.solvers.principal import column_means
 
-KERNELS = ("linear", "rbf", "chi2", "hellinger")
+KERNELS = ("linear", "rbf", "chi2", "hellinger", "auto")
 HISTOGRAM_KERNELS = ("chi2", "hellinger")
+MAX_CHI2_FEATURES = 1024
+"""With more features ``auto`` takes Hellinger's distance, a matrix product, for χ², which is many times slower."""
 MAX_EXACT = 4096
 """With more training rows than this, and no ``rank`` given, kernels are approximated."""
 AUTO_RANK = 2000
@@ -39,7 +42,7 @@ class Landmarks:
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
         """Samples × landmarks, on the scale of ``fit_distances``."""
-        return _new_distances(rows, vars(self))
+        return _new_distances(rows, self)
 
     def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Runs of ``rows`` whose distances are small enough to hold."""
@@ -87,9 +90,24 @@ class KernelFeatures:
         return self.kernel.project(rows, self.basis)
 
 
+@shared
+def map_rows(mapping: KernelMap | KernelFeatures, rows: np.ndarray) -> np.ndarray:
+    """``mapping.transform(rows)``, which the settings that share a kernel need only once."""
+    return mapping.transform(rows)
+
+
 def kernel_choices(view: ViewProfile) -> list[str]:
-    """The kernels that suit a view."""
-    return [kind for kind in KERNELS if view.nonnegative or kind not in HISTOGRAM_KERNELS]
+    """The kernels worth searching for a view. Each stays valid whatever preprocessing does to the view."""
+    return ["rbf", "auto"] if view.nonnegative else ["rbf"]
+
+
+def resolve_kernel(kind: str, rows: np.ndarray) -> str:
+    """The kernel that ``kind`` means for these training rows."""
+    if kind != "auto":
+        return kind
+    if rows.min() < 0:
+        return "rbf"
+    return "chi2" if rows.shape[1] <= MAX_CHI2_FEATURES else "hellinger"
 
 
 def landmark_count(n_samples: int, rank: int | None = None) -> int:
@@ -112,6 +130,7 @@ def kernel_bytes(view: ViewProfile, rank: int | None = None) -> int:
 @shared
 def fit_distances(rows: np.ndarray, kind: str, landmarks: np.ndarray | None) -> tuple[Landmarks, np.ndarray, float]:
     """The landmarks (by default every row), the distances from the rows to them, and the mean of those."""
+    kind = resolve_kernel(kind, rows)
     _check(rows, kind, len(rows if landmarks is None else landmarks))
     marks = _landmarks(rows if landmarks is None else rows[landmarks], kind)
     if landmarks is None:
@@ -138,7 +157,7 @@ def fit_kernel(
     kernel = distances if distances.flags.writeable else np.empty_like(distances)  # shared distances are read-only
     means = np.zeros(kernel.shape[1])
     for block in row_blocks(len(kernel), kernel.shape[1], _CACHED):
-        means += _kernel(distances[block], kind, gamma, out=kernel[block]).sum(axis=0)
+        means += _kernel(distances[block], marks.kind, gamma, out=kernel[block]).sum(axis=0)
     means /= len(kernel)
     across = np.array([np.ones_like(means), means], kernel.dtype)
     down = np.array([means - means.mean() if landmarks is None else np.zeros(len(rows)), np.ones(len(rows))])
@@ -222,7 +241,6 @@ def _standardise(rows: np.ndarray, marks: Landmarks) -> np.ndarray:
 
 
 @shared
-def _new_distances(samples: np.ndarray, fields: dict) -> np.ndarray:
+def _new_distances(samples: np.ndarray, marks: Landmarks) -> np.ndarray:
     # Computed in float64 and then rounded, so that a row's result does not depend on its place in the batch.
-    marks = Landmarks(**fields)
     return _distances(_standardise(samples, marks), marks.rows, marks.kind)

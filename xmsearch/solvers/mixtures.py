@@ -5,13 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from xmsearch.core.blocks import row_blocks
 from xmsearch.core.memo import shared
+from xmsearch.solvers.classes import class_members
 from xmsearch.solvers.kernels import pick_landmarks
 from xmsearch.solvers.principal import column_means, principal_axes
 
 FLOOR = 1e-4
 """Added to every variance, as a share of the mean variance. Topic proportions, for one, have a singular covariance."""
 ROWS_PER_GAUSSIAN = 3
+MAX_CLASS_ROWS = 4096
+"""A larger class's mixture is fitted to a sample of it."""
 _PCA_ROWS = 1024
 
 
@@ -74,15 +78,22 @@ def class_mixture_distances(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Samples × Gaussians, and each Gaussian's class. A small class gets fewer than ``n_gaussians``."""
     rows = _standardise(rows, max_dimensions)
-    columns, rng = np.ascontiguousarray(rows.T), np.random.default_rng(seed)
-    distances, owners = [], []
-    for label in np.unique(labels):
-        members = rows[labels == label]
+    rng = np.random.default_rng(seed)
+    mixtures, owners = [], []
+    for label, chosen in enumerate(class_members(labels)):
+        if not len(chosen):
+            continue
+        if len(chosen) > MAX_CLASS_ROWS:
+            chosen = rng.choice(chosen, MAX_CLASS_ROWS, replace=False)
+        members = rows[chosen]
         count = min(n_gaussians, max(1, len(members) // ROWS_PER_GAUSSIAN))
-        mixture = fit_mixture(members, k_means(members, count, rng), FLOOR)
-        distances.append(mixture.distances(columns))
-        owners += [label] * len(mixture.weights)
-    return np.concatenate(distances).T, np.array(owners)
+        mixtures.append(fit_mixture(members, k_means(members, count, rng), FLOOR))
+        owners += [label] * len(mixtures[-1].weights)
+    distances = np.empty((len(rows), len(owners)))
+    for block in row_blocks(*rows.shape, 2**16):
+        columns = np.ascontiguousarray(rows[block].T)
+        distances[block] = np.concatenate([mixture.distances(columns) for mixture in mixtures]).T
+    return distances, np.array(owners)
 
 
 def _maximise(columns: np.ndarray, shares: np.ndarray, ridge: np.ndarray) -> Mixture:

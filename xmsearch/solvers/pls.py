@@ -12,6 +12,7 @@ import numpy as np
 import scipy.linalg
 
 from xmsearch.core.blocks import row_blocks
+from xmsearch.core.memo import shared
 from xmsearch.solvers.kernels import KernelMap, fit_kernel, kernel_features, pick_landmarks
 from xmsearch.solvers.principal import column_means
 
@@ -27,6 +28,9 @@ class Components:
     loadings: np.ndarray
     residuals: list[float]
     """The share of the targets' sum of squares that is left after each component."""
+
+    def __len__(self) -> int:
+        return len(self.loadings)
 
 
 @dataclass(frozen=True)
@@ -50,9 +54,11 @@ class KernelRegression:
     def scores(self, rows: np.ndarray) -> np.ndarray:
         return self.kernel.project(rows, self.components.rotations)
 
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        """The centred targets."""
-        return self.scores(rows) @ self.components.loadings
+
+@shared
+def latent_scores(regression: LinearRegression | KernelRegression, rows: np.ndarray) -> np.ndarray:
+    """``regression.scores(rows)``. The leading columns are the scores of a fit with fewer components."""
+    return regression.scores(rows)
 
 
 def pls(rows: np.ndarray, targets: np.ndarray, n_components: int) -> LinearRegression:
@@ -61,6 +67,7 @@ def pls(rows: np.ndarray, targets: np.ndarray, n_components: int) -> LinearRegre
     return LinearRegression(mean, linear_pls(rows - mean, targets, n_components))
 
 
+@shared
 def kernel_pls(
     rows: np.ndarray, targets: np.ndarray, n_components: int, *, kind: str, width: float, form: str, rank: int | None
 ) -> KernelRegression:

@@ -5,6 +5,7 @@ import numpy as np
 from xmsearch.core.measures import compare
 from xmsearch.core.memo import shared
 from xmsearch.solvers.cca import class_sums
+from xmsearch.solvers.classes import class_members, share_a_class
 
 BLOCK = 2**22
 """Distances computed at a time."""
@@ -26,8 +27,10 @@ def class_scatter(rows: np.ndarray, labels: np.ndarray, n_classes: int) -> tuple
 def intrinsic_scatter(rows: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     """XᵀLX for the graph that joins each row to the ``k`` nearest of its class."""
     scatter = np.zeros((rows.shape[1],) * 2)
-    for label in np.flatnonzero(np.bincount(labels) > 1):
-        members = rows[labels == label]
+    for chosen in class_members(labels):
+        if len(chosen) < 2:
+            continue
+        members = rows[chosen]
         members = members - members.mean(axis=0)
         if k >= len(members) - 1:
             scatter += len(members) * (members.T @ members)
@@ -48,7 +51,7 @@ def penalty_scatter(rows: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     step = max(1, min(BLOCK // n, 256))
     for start in range(0, n, step):
         closeness = compare(rows[start : start + step], rows[start:], "euclidean")
-        rivals = np.triu(labels[start : start + step, None] != labels[start:])
+        rivals = np.triu(~share_a_class(labels[start : start + step], labels[start:]), 1)
         if len(best) == n_edges:
             rivals &= closeness > best.min()
         best = np.append(best, closeness[rivals])
