@@ -40,7 +40,7 @@ CHANGES = {
     "space": "latent",
     "balance": 1.0,
 }
-ADJUSTABLE = "gcdl gcdl1 gcdl2 rlpls posterior cca mcca ccca kcca kmcca kccca pls kpls bilinear eigentransform".split()
+ADJUSTABLE = ["gcdl", "gcdl1", "gcdl2", "rlpls", "posterior", "cca", "mcca", "ccca", "kcca", "kmcca", "kccca", "pls", "kpls", "bilinear", "eigentransform"]
 ADJUSTABLE += ["gmlda", "gmmfa", "mvda", "mvda_vc", "ctsvm", "rkcca", "rkctsvm"]
 ITERATIVE = ["gcdl", "gcdl1", "gcdl2", "csc", "scdl", "cdl", "slim2", "lgcfl"]
 
@@ -97,7 +97,7 @@ def test_default_counts_follow_the_classes():
     x, y, labels = draw(400, n_classes=100)
     assert ClusterCCA().fit(x, y, labels).embed(x, "x").shape[1] == 24  # all that the features allow
     assert RLPLS(labels="binary").fit(x, y, labels).n_components_["x"] >= 100
-    assert len(GCDL(max_iter=1).fit(x, y, labels).atoms_[0]) == 100
+    assert len(GCDL(max_iter=1).fit(x, y, labels).atoms_[0]) == 200
 
 
 def test_a_share_grows_with_the_training_set():

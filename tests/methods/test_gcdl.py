@@ -46,7 +46,7 @@ def test_history_is_equation_11(n_y, monkeypatch):
     made, factorise = [], gcdl.Factorisation
     monkeypatch.setattr(gcdl, "Factorisation", lambda *args: made.append(factorise(*args)) or made[-1])
     x, y, labels = views()
-    model = GCDL(n_atoms=16, alpha_y=0.05, gamma=0.01, max_iter=3, tol=0, refit=False)
+    model = GCDL(n_atoms=16, alpha_y=0.05, gamma=0.01, max_iter=3, tol=0, refit=False, weighting=0)
     model.fit(x, y[:n_y], labels, labels[:n_y])
     u, v = (unit_rows(view.codes @ to) for view, to in zip(made, model.transforms_, strict=True))
     k = np.where(labels[:, None] == labels[:n_y], 0.8, -0.5)

@@ -58,10 +58,17 @@ def test_the_low_rank_path_retrieves_as_well(form):
     assert score(40) > score(None) - 0.03 > 0.8
 
 
-def test_histogram_kernels_are_searched_only_on_non_negative_views():
+def test_the_searched_kernels_survive_preprocessing_that_makes_a_view_negative():
     data = DataProfile(ViewProfile(90, 8, True), ViewProfile(90, 5, False), 3, False)
-    assert "chi2" in RLPLS.search_space(data)["kernel_x"].choices
-    assert RLPLS.search_space(data)["kernel_y"].choices == KernelPLS.search_space(data)["kernel"].choices == ["rbf"]
+    assert RLPLS.search_space(data)["kernel_x"].choices == ["rbf", "auto"]
+    assert RLPLS.search_space(data)["kernel_y"].choices == ["rbf"]
+    automatic = RLPLS(kernel="auto").fit(X, Y - 9, LABELS)
+    named = RLPLS(kernel_x="chi2", kernel_y="rbf").fit(X, Y - 9, LABELS)
+    np.testing.assert_array_equal(automatic.similarity(X, Y - 9), named.similarity(X, Y - 9))
+
+
+def test_as_published_is_the_papers_equation_2():
+    assert RLPLS.as_published["kernel_form"] == "direct"
 
 
 @pytest.mark.parametrize("bad", [{"width_x": 0}, {"n_components": 2.5}, {"rank": 0}, {"bandwidth": np.nan}])

@@ -6,10 +6,9 @@ from sklearn.metrics.pairwise import additive_chi2_kernel, euclidean_distances
 from sklearn.preprocessing import KernelCenterer
 
 from xmsearch.core.errors import InputError
-from xmsearch.core.space import ViewProfile
 from xmsearch.solvers import kernels
 from xmsearch.solvers.chi2 import chi2_distances
-from xmsearch.solvers.kernels import KERNELS, fit_kernel, kernel_choices, kernel_features, pick_landmarks
+from xmsearch.solvers.kernels import fit_kernel, kernel_features, pick_landmarks
 
 ROWS, NEW = np.split(np.random.default_rng(0).dirichlet(np.ones(7), 150), [120])
 
@@ -26,7 +25,7 @@ def reference(kind, width, new):
     return np.exp(-distance(new) / (width * distance(ROWS).mean()))
 
 
-@pytest.mark.parametrize("kind", KERNELS)
+@pytest.mark.parametrize("kind", ["linear", "rbf", "chi2", "hellinger"])
 def test_centred_kernels_and_their_features_match_scikit_learn(kind):
     centring = KernelCenterer().fit(reference(kind, 0.7, ROWS))
     old, new = (centring.transform(reference(kind, 0.7, rows)) for rows in (ROWS, NEW))
@@ -82,7 +81,6 @@ def test_scale_and_offset_do_not_matter(kind):
 
 @pytest.mark.parametrize("kind", ["chi2", "hellinger"])
 def test_negative_values_are_refused_in_training_and_zero_afterwards(kind):
-    assert kind in kernel_choices(ViewProfile(9, 9, True)) and kind not in kernel_choices(ViewProfile(9, 9, False))
     with pytest.raises(InputError, match="non-negative"):
         fit_kernel(ROWS - 0.1, kind, 1.0)
     kernel_map, _ = fit_kernel(ROWS, kind, 1.0)

@@ -16,7 +16,7 @@ from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
 from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import Scaling, fit_scaling
 
-ALPHAS = Range(0.002, 0.2, log=True)
+ALPHAS = Range(0.005, 0.3, log=True)
 MAX_SEARCHED_ATOMS = 256
 
 
@@ -81,7 +81,7 @@ class DictionaryMatcher(Matcher):
         return super().peak_bytes(data) + 64 * n_atoms * (data.x.n_samples + data.y.n_samples)
 
     def _atom_count(self, n_samples: int, n_classes: int) -> int:
-        default = min(max(self.least_atoms, n_classes), MAX_SEARCHED_ATOMS // 2)
+        default = min(max(self.least_atoms, 2 * n_classes), MAX_SEARCHED_ATOMS)
         return resolve_count(self.n_atoms, n_samples, default)
 
     def _scale(self, data: Training) -> tuple[np.ndarray, np.ndarray]:
@@ -142,7 +142,7 @@ def atom_range(data: DataProfile) -> Range:
     n_samples = sample_count(data)
     most = min(n_samples, MAX_SEARCHED_ATOMS)
     # Unseen classes are matched as mixtures of the training ones, which takes many atoms.
-    least = min(70, 0.7 * most) if data.unseen_classes else min(24, most / 4)
+    least = min(70, 0.7 * most) if data.unseen_classes else min(48, most / 3)
     counts = Range(max(1, round(least)), most, log=True)
     return as_shares(counts, n_samples) if n_samples <= MAX_SEARCHED_ATOMS else counts
 

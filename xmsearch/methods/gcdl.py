@@ -188,8 +188,8 @@ class GCDL(DictionaryMatcher):
             "n_atoms": atom_range(data),
             "alpha_x": alphas,
             "alpha_y": alphas,
-            "gamma": Range(1e-5, 0.04, log=True),
-            "ridge": Range(0.02, 2.0, log=True),
+            "gamma": Range(1e-5, 0.04, log=True) if data.unseen_classes else Range(3e-4, 0.2, log=True),
+            "ridge": Range(0.01, 3.0, log=True),
             "weighting": WEIGHTING,
             "eta": Range(0.003, 0.1 * class_size, log=True, when={"modification": (1, 2)}),
         }

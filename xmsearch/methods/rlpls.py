@@ -12,7 +12,7 @@ from xmsearch.methods.counts import check_lowered
 from xmsearch.solvers.classes import membership
 from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
 from xmsearch.solvers.mixtures import class_mixture_distances
-from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls, latent_scores
+from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
 
 
 class RLPLS(Matcher):
@@ -68,7 +68,7 @@ class RLPLS(Matcher):
         n_components: int | None = None,
         n_gaussians: int = 5,
         kernel: str = "rbf",
-        width: float = 0.25,
+        width: float = 0.5,
         kernel_form: str = "dual",
         labels: str = "real",
         bandwidth: float = 1.0,
@@ -125,15 +125,14 @@ class RLPLS(Matcher):
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
-        model, count = self.models_[view], self.n_components_[view]
-        return latent_scores(model, rows)[:, :count] @ model.components.loadings[:count]
+        return self.models_[view].predict(rows, self.n_components_[view])
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         space: Space = {"kernel_form": Choice(KERNEL_FORMS)}
         for view, profile in (("x", data.x), ("y", data.y)):
             space[f"kernel_{view}"] = Choice(kernel_choices(profile))
-            space[f"width_{view}"] = Range(0.1, 2.0, log=True)
+            space[f"width_{view}"] = Range(0.1, 3.0, log=True)
             space[f"n_components_{view}"] = Range(5, max(80, _default_components(data.n_classes)), log=True)
         return space
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher
+from xmsearch.methods.format1 import upgrade
 
 _OWN_PACKAGES = ("xmsearch.methods.", "xmsearch.solvers.", "xmsearch.features.", "xmsearch.evaluation.")
 _MOVED_SINCE_FORMAT_1 = {"xmsearch.preprocessing": "xmsearch.features.preprocessing"}
@@ -37,7 +38,8 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if kind is dict:
         return {"dict": [encode([key, item], arrays) for key, item in value.items()]}
     if issubclass(kind, Matcher) or dataclasses.is_dataclass(kind):
-        state = {name: encode(item, arrays) for name, item in vars(value).items()}
+        attributes = value.saved_state() if isinstance(value, Matcher) else vars(value)
+        state = {name: encode(item, arrays) for name, item in attributes.items()}
         return {"class": f"{kind.__module__}:{kind.__qualname__}", "state": state}
     import skops.io
 
@@ -61,7 +63,7 @@ def decode(node: Any, arrays: list[np.ndarray], *, trusted: bool) -> Any:
             return dict(read(items))
         case {"class": name, "state": state}:
             value: Any = object.__new__(_class(name, trusted))
-            vars(value).update({key: read(item) for key, item in state.items()})
+            vars(value).update(upgrade(type(value), {key: read(item) for key, item in state.items()}))
             return value
         case {"skops": place}:
             return _from_skops(arrays[place].tobytes(), trusted)

@@ -54,6 +54,10 @@ class KernelRegression:
     def scores(self, rows: np.ndarray) -> np.ndarray:
         return self.kernel.project(rows, self.components.rotations)
 
+    def predict(self, rows: np.ndarray, n_components: int | None = None) -> np.ndarray:
+        """The centred targets, from so many leading components."""
+        return latent_scores(self, rows)[:, :n_components] @ self.components.loadings[:n_components]
+
 
 @shared
 def latent_scores(regression: LinearRegression | KernelRegression, rows: np.ndarray) -> np.ndarray:
