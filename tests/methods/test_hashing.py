@@ -64,10 +64,13 @@ def test_dlfh_takes_the_papers_bit_updates_and_then_a_ridge_regression(labels):
 
     model = DLFH(n_bits=n_bits, scale=scale, ridge=ridge, max_iter=5, random_state=5).fit(X, Y, labels)
     for view, rows, targets in zip("xy", (X, Y), codes, strict=True):
-        weights = Ridge(alpha=ridge * len(rows) * rows.var(axis=0).mean()).fit(rows, targets).coef_.T
-        varying = targets.std(axis=0) > 0
-        expected = np.sign((NEW[view] - rows.mean(axis=0)) @ weights)
-        np.testing.assert_array_equal(model.embed(NEW[view], view)[:, varying], expected[:, varying])
+        regression = Ridge(alpha=ridge * len(rows) * rows.var(axis=0).mean()).fit(rows, targets)
+        np.testing.assert_array_equal(model.embed(NEW[view], view), np.sign(regression.predict(NEW[view])))
+
+        varying = targets.std(axis=0) > 0  # the sign of a constant bit's regression is that of a rounding error
+        published = model.adjusted(intercept=False).embed(NEW[view], view)
+        expected = np.sign((NEW[view] - rows.mean(axis=0)) @ regression.coef_.T)
+        np.testing.assert_array_equal(published[:, varying], expected[:, varying])
 
 
 def test_dlfh_never_raises_its_loss_when_it_draws_every_row():

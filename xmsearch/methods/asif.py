@@ -1,6 +1,5 @@
 """ASIF: relative representations over the training pairs."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -44,7 +43,7 @@ class ASIF(Matcher):
     """
 
     multilabel: ClassVar[bool] = True
-    adjustable: ClassVar[tuple[str, ...]] = ("n_neighbours", "power")
+    adjustable: ClassVar[tuple[str, ...]] = ("n_neighbours", "power", "centre")
     citation: ClassVar[str] = (
         "Norelli et al., ASIF: coupled data turns unimodal models to multimodal without training, NeurIPS 2023"
     )
@@ -56,7 +55,7 @@ class ASIF(Matcher):
         self,
         *,
         n_neighbours: int = 200,
-        power: float = 2.0,
+        power: float = 4.0,
         centre: bool = True,
         n_anchors: int | None = 4096,
         measure: str = "cosine",
@@ -70,15 +69,16 @@ class ASIF(Matcher):
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         data = self.check_training(X, Y, labels, labels_y)
         chosen = np.sort(np.random.default_rng(0).permutation(len(data.X))[: self.n_anchors])
-        self.origins_, self.anchors_ = [], []
-        for rows in (data.X, data.Y):
-            origin = column_means(rows) if self.centre else np.zeros(rows.shape[1])
-            self.origins_.append(origin)
-            self.anchors_.append(unit_rows(rows[chosen] - origin))
+        self._work = [(rows[chosen], column_means(rows)) for rows in (data.X, data.Y)]
+        self._adjust()
         return self
 
-    def adjusted(self, **params: Any) -> Self:
-        return copy.copy(self).set_params(**params)
+    def _adjust(self) -> None:
+        self.origins_, self.anchors_ = [], []
+        for rows, mean in self._work:
+            origin = mean if self.centre else np.zeros(len(mean))
+            self.origins_.append(origin)
+            self.anchors_.append(unit_rows(rows - origin))
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = unit_rows(self.check_rows(data, view) - by_side(view, *self.origins_))
@@ -102,7 +102,7 @@ class ASIF(Matcher):
         most = min(data.x.n_samples, 800)
         return {
             "n_neighbours": Range(min(8, most), most, log=True),
-            "power": Range(0.5, 8.0, log=True),
+            "power": Range(1.0, 16.0, log=True),
             "centre": Choice((True, False)),
         }
 

@@ -27,9 +27,9 @@ class CMFH(HashingMatcher):
     share_x : float
         λ, the weight of the first view's factorisation.
     mu : float
-        μ, which ties V to the maps.
+        μ, which ties V to the maps. 100 is usual on unscaled features.
     gamma : float
-        γ, the penalty on every matrix.
+        γ, the penalty on every matrix. 0.01 is usual on unscaled features.
     max_iter : int
         The most rounds. Each is a step.
     tol : float
@@ -59,8 +59,8 @@ class CMFH(HashingMatcher):
         *,
         n_bits: int = 64,
         share_x: float = 0.5,
-        mu: float = 100.0,
-        gamma: float = 0.01,
+        mu: float = 10.0,
+        gamma: float = 1.0,
         max_iter: int = 50,
         tol: float = 1e-3,
         measure: str = "hamming",
@@ -80,6 +80,7 @@ class CMFH(HashingMatcher):
         bases, _, views = zip(principal_scores(data.X), principal_scores(data.Y), strict=True)
         start = np.random.default_rng(self.random_state).standard_normal((len(data.X), self.n_bits))
         rounds = factorise(views, (self.share_x, 1 - self.share_x), start, mu=self.mu, gamma=self.gamma)
+        self.intercepts_ = [np.zeros(self.n_bits), np.zeros(self.n_bits)]
         previous = np.inf
         for _ in range(self.max_iter):
             maps, objective = next(rounds)
@@ -93,7 +94,7 @@ class CMFH(HashingMatcher):
     def search_space(cls, data: DataProfile) -> Space:
         return {
             "share_x": Range(0.1, 0.9),
-            "mu": Range(0.01, 100.0, log=True),
+            "mu": Range(0.1, 100.0, log=True),
             "gamma": Range(1e-3, 10.0, log=True),
             "measure": Choice(("hamming",)),
         }

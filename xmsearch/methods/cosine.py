@@ -1,6 +1,5 @@
 """No training: the features themselves are compared."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -49,15 +48,15 @@ class Cosine(Matcher):
         data = self.check_training(X, Y, labels, labels_y)
         if reason := _unequal_widths(*self.n_features_):
             raise InputError(f"Cosine {reason}")
-        self.means_ = [column_means(data.X), column_means(data.Y)]
+        self._work = [column_means(data.X), column_means(data.Y)]
+        self._adjust()
         return self
 
-    def adjusted(self, **params: Any) -> Self:
-        return copy.copy(self).set_params(**params)
+    def _adjust(self) -> None:
+        self.origins_ = [mean if self.centre else np.zeros(len(mean)) for mean in self._work]
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
-        rows = self.check_rows(data, view)
-        return rows - by_side(view, *self.means_) if self.centre else rows
+        return self.check_rows(data, view) - by_side(view, *self.origins_)
 
     def unsuited(self, data: DataProfile) -> str:
         return _unequal_widths(data.x.n_features, data.y.n_features)

@@ -1,6 +1,5 @@
 """Canonical similarity analysis."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -8,15 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xmsearch.core.constraints import COUNT, NONNEGATIVE
-from xmsearch.core.matcher import Matcher, Side
+from xmsearch.core.matcher import Side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
 from xmsearch.methods.cca import CCA
+from xmsearch.methods.subspace import SubspaceMatcher
 
 MAX_SEARCHED_COMPONENTS = 256
 
 
-class CSA(Matcher):
+class CSA(SubspaceMatcher):
     """CCA with a weighted cosine: a pair scores Σᵢ ρᵢ uᵢ vᵢ / (‖u‖ ‖v‖).
 
     u and v are the leading canonical variates of x and y, and ρ the canonical correlations. The embedding is
@@ -40,35 +40,32 @@ class CSA(Matcher):
     """
 
     multilabel: ClassVar[bool] = True
-    adjustable: ClassVar[tuple[str, ...]] = ("n_components",)
+    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "ridge")
     citation: ClassVar[str] = (
         "Li, Chinchali and Topcu, CSA: data-efficient mapping of unimodal features to multimodal features, ICLR 2025"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"measure": "dot"}
     constraints: ClassVar = {"n_components": COUNT, "ridge": NONNEGATIVE}
 
-    def __init__(self, *, n_components: int = 50, ridge: float = 1.0, measure: str = "dot") -> None:
+    def __init__(self, *, n_components: int = 25, ridge: float = 0.3, measure: str = "dot") -> None:
         self.n_components = n_components
         self.ridge = ridge
         self.measure = measure
 
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         data = self.check_training(X, Y, labels, labels_y)
-        self.cca_ = CCA(n_components=self.n_components, ridge=self.ridge, weighting=0.0).fit(data.X, data.Y)
+        self._work = CCA(n_components=self.n_components, ridge=self.ridge, weighting=0.0).fit(data.X, data.Y)
+        self._adjust()
         return self
 
-    def adjusted(self, **params: Any) -> Self:
-        return copy.copy(self).set_params(**params)
+    def _adjust(self) -> None:
+        cca = self._work.adjusted(n_components=self.n_components, ridge=self.ridge)
+        self.projections_, self.correlations_ = cca.projections_, cca.correlations_
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
-        rows = self.check_rows(data, view)
-        variates = self.cca_.embed(rows, view)[:, : self.n_components]
-        return unit_rows(variates) * np.sqrt(self.cca_.correlations_[: self.n_components])
+        return unit_rows(super().embed(data, view)) * np.sqrt(self.correlations_)
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         most = max(1, min(data.x.n_features, data.y.n_features, data.x.n_samples - 1, MAX_SEARCHED_COMPONENTS))
         return {"n_components": Range(min(4, most), most, log=True), "ridge": Range(1e-3, 30.0, log=True)}
-
-    def peak_bytes(self, data: DataProfile) -> int:
-        return CCA().peak_bytes(data)

@@ -42,7 +42,7 @@ class Logistic(Matcher):
     )
     constraints: ClassVar = {"C_x": POSITIVE, "C_y": POSITIVE}
 
-    def __init__(self, *, C_x: float = 10.0, C_y: float = 10.0, measure: str = "dot") -> None:
+    def __init__(self, *, C_x: float = 30.0, C_y: float = 30.0, measure: str = "dot") -> None:
         self.C_x = C_x
         self.C_y = C_y
         self.measure = measure
@@ -63,7 +63,7 @@ class Logistic(Matcher):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        return {"C_x": Range(0.1, 1e3, log=True), "C_y": Range(0.1, 1e3, log=True)}
+        return {"C_x": Range(0.3, 3e3, log=True), "C_y": Range(0.3, 3e3, log=True)}
 
     def peak_bytes(self, data: DataProfile) -> int:
         sizes = max(view.n_samples + 8 * view.n_features for view in (data.x, data.y))

@@ -1,6 +1,5 @@
 """Orthogonal Procrustes alignment."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -54,18 +53,19 @@ class Procrustes(Matcher):
         data = self.check_training(X, Y, labels, labels_y)
         self.means_ = [column_means(data.X), column_means(data.Y)]
         x, y = unit_rows(data.X - self.means_[0]), unit_rows(data.Y - self.means_[1])
-        left, self.singular_values_, right = leading_svd(x, y, self.n_components or min(self.n_features_))
-        self.rotations_ = [left, right]
+        self._work = leading_svd(x, y, min(self.n_features_))
+        self._adjust()
         return self
 
-    def adjusted(self, **params: Any) -> Self:
-        return copy.copy(self).set_params(**params)
+    def _adjust(self) -> None:
+        left, singular_values, right = self._work
+        kept = slice(self.n_components)
+        weights = component_weights(singular_values[kept], self.weighting)
+        self.maps_ = [left[:, kept] * weights, right[:, kept] * weights]
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = unit_rows(self.check_rows(data, view) - by_side(view, *self.means_))
-        kept = slice(self.n_components)
-        weights = component_weights(self.singular_values_[kept], self.weighting)
-        return rows @ (by_side(view, *self.rotations_)[:, kept] * weights)
+        return rows @ by_side(view, *self.maps_)
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
