@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from xmsearch.core.constraints import NONNEGATIVE, POSITIVE
 from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.hashing_base import HashingMatcher
-from xmsearch.solvers.binary_codes import random_codes, share_class, update_codes
+from xmsearch.solvers.binary_codes import random_codes, update_codes
+from xmsearch.solvers.classes import share_a_class
 from xmsearch.solvers.principal import Projection, principal_scores
 
 
@@ -93,7 +94,7 @@ class DLFH(HashingMatcher):
             losses = []
             for own, other in ((0, 1), (1, 0)):
                 drawn = rng.permutation(len(codes[other]))[: self.n_bits]
-                similar = share_class(classes[own], classes[other][drawn])
+                similar = share_a_class(classes[own], classes[other][drawn])
                 losses.append(update_codes(codes[own], codes[other][drawn], similar, self.scale))
             self._work = [
                 _Moments(basis, variances, rows.T @ bits / len(rows), bits.mean(axis=0))

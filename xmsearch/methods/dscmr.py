@@ -95,7 +95,7 @@ class DSCMR(NetworkMatcher):
             u, v = trainer.forward(head_x, batch), trainer.forward(head_y, batch)
             targets = losses.indicators(labels[batch], data.n_classes)
             errors = losses.mean_distance(classifier(u), targets) + losses.mean_distance(classifier(v), targets)
-            discrimination = losses.discrimination(u, v, losses.share_class(labels[batch]))
+            discrimination = losses.discrimination(u, v, losses.share_a_class(labels[batch]))
             return errors + self.alpha * discrimination + self.beta * losses.mean_distance(u, v)
 
         return Objective((head_x, head_y), loss_of)

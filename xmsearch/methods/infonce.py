@@ -108,7 +108,7 @@ class InfoNCE(NetworkMatcher):
 
         def loss_of(batch: "Tensor") -> "Tensor":
             logits = losses.cosines(trainer.forward(head_x, batch), trainer.forward(head_y, batch)) / self.temperature
-            matches = losses.share_class(labels[batch])
+            matches = losses.share_a_class(labels[batch])
             return losses.siglip(logits + bias, matches) if self.loss == "siglip" else losses.infonce(logits, matches)
 
         return Objective((head_x, head_y), loss_of)

@@ -8,13 +8,6 @@ def random_codes(n_rows: int, n_bits: int, rng: np.random.Generator) -> np.ndarr
     return rng.choice([-1.0, 1.0], (n_rows, n_bits))
 
 
-def share_class(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Rows × other rows: whether they have a class in common. Labels are class numbers or boolean matrices."""
-    if labels.ndim == 1:
-        return labels[:, None] == others
-    return labels.astype(np.float32) @ others.T.astype(np.float32) > 0
-
-
 def update_codes(codes: np.ndarray, others: np.ndarray, similar: np.ndarray, scale: float) -> float:
     """Raise the likelihood of ``similar`` under P = sigmoid(scale × codes · othersᵀ / bits), in place, bit by bit.
 

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def share_class(labels: Tensor) -> Tensor:
+def share_a_class(labels: Tensor) -> Tensor:
     """Pairs × pairs: 1 where two have a class in common, else 0. Labels are class numbers or a matrix of 0 and 1."""
     if labels.ndim == 1:
         return (labels[:, None] == labels).float()
