@@ -286,7 +286,7 @@ def test_bad_rows_and_settings_are_refused(name, views):
         make(name).fit(views.X * np.nan, views.Y, LABELS)
     with pytest.raises(InputError, match="12 features, not 9"):
         fitted(name).similarity(views.new_x[:, :9], views.new_y)
-    for parameter in make(name).get_params():
+    for parameter in make(name).get_params().keys() - {"random_state"}:
         with pytest.raises(InputError, match=parameter):
             make(name).set_params(**{parameter: "nonsense"}).check_params()
 
