@@ -1,10 +1,12 @@
 """Encoded features on disk, by content, so that no study encodes what another has."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +35,7 @@ class FeatureCache:
     def get(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
         """The rows of those keys that are here."""
         found: dict[bytes, np.ndarray] = {}
-        with self._open() as database:
+        with _opened(self.file) as database:
             for start in range(0, len(keys), KEYS_A_QUERY):
                 asked = keys[start : start + KEYS_A_QUERY]
                 query = f"SELECT key, row FROM features WHERE key IN ({','.join('?' * len(asked))})"
@@ -43,18 +45,32 @@ class FeatureCache:
     def put(self, keys: Sequence[bytes], rows: np.ndarray) -> None:
         """Store a row for each key. Where another study was first, its row stays."""
         contents = [row.tobytes() for row in rows.astype("<f4")]
-        with self._open() as database, database:
+        with _opened(self.file) as database, database:
             database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", zip(keys, contents, strict=True))
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        try:
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.file, timeout=300)) as database:
-                database.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, row BLOB NOT NULL)")
-                yield database
-        except (OSError, sqlite3.Error) as error:
-            raise XmsearchError(
-                f"the feature cache {self.file} cannot be used ({error}); "
-                "delete it if it is damaged, or set XMSEARCH_CACHE to a folder that you can write to"
-            ) from None
+
+def remember(about: str, value: Any) -> None:
+    """Keep a small JSON value for later studies."""
+    with _opened(cache_folder() / "features" / "notes.db") as database, database:
+        database.execute("INSERT OR REPLACE INTO features VALUES (?, ?)", (about, json.dumps(value)))
+
+
+def recall(about: str) -> Any:
+    """What ``remember`` kept, or None."""
+    with _opened(cache_folder() / "features" / "notes.db") as database:
+        found = database.execute("SELECT row FROM features WHERE key = ?", (about,)).fetchone()
+    return json.loads(found[0]) if found else None
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(file, timeout=300)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, row BLOB NOT NULL)")
+            yield database
+    except (OSError, sqlite3.Error) as error:
+        raise XmsearchError(
+            f"the feature cache {file} cannot be used ({error}); "
+            "delete it if it is damaged, or set XMSEARCH_CACHE to a folder that you can write to"
+        ) from None

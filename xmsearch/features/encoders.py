@@ -6,7 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from xmsearch.core.errors import InputError
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.media import Media
+
+
+class WeightsMissing(InputError):
+    """This machine cannot get the very files that an encoder was found with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +33,13 @@ class Encoder:
     """Encoding costs less than a cache or a task would."""
     uses_gpu: ClassVar[bool] = False
 
+    @property
+    def version(self) -> str:
+        """The revision, for people."""
+        return f"revision {self.revision[:7]}"
+
     def encode(self, values: list[Any]) -> Any:
-        """A row for each text, or for each image as a path, a file's bytes or an array."""
+        """A row for each text, or for each image as a path, an ``ImageFile`` or an array."""
         raise NotImplementedError
 
 
@@ -60,13 +70,21 @@ class Hog(Encoder):
         return np.array([hog(grey_square(value, 256), **settings) for value in values], dtype=np.float32)
 
 
-def find_encoder(name: str, kind: str, base: Path) -> Encoder:
-    """The encoder that a study names for a view of this kind. Relative paths start at ``base``."""
+def find_encoder(name: str, media: Media, base: Path) -> Encoder:
+    """The encoder that a study names for these texts or images. Relative paths start at ``base``."""
     built_in = {"tfidf": WordCounts("tfidf", "text", "tfidf-1"), "hog": Hog("hog", "image", "hog-1")}
     if name in built_in:
-        if built_in[name].kind != kind:
-            raise InputError(f"{name} encodes {built_in[name].kind}s, not {kind}s")
+        if built_in[name].kind != media.kind:
+            raise InputError(f"{name} encodes {built_in[name].kind}s, not {media.kind}s")
         return built_in[name]
+    if name.endswith(".py"):
+        raise InputError(f'say which function of {name} is the encoder, as "{name}:function"')
+    if ":" in name and name.rpartition(":")[2].isidentifier():
+        from xmsearch.features.functions import find_function_encoder
+
+        return find_function_encoder(name, media, base)
+    if name.lower().replace("-", "").replace("_", "") in built_in:
+        raise InputError(unknown("encoder", name, built_in))
     from xmsearch.features.pretrained import find_pretrained
 
-    return find_pretrained(name, kind, base)
+    return find_pretrained(name, media.kind, base)

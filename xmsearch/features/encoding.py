@@ -12,7 +12,8 @@ from xmsearch.core.errors import InputError
 from xmsearch.core.media import Media
 from xmsearch.features.cache import FeatureCache
 from xmsearch.features.content import content_keys
-from xmsearch.features.encoders import Encoder, find_encoder
+from xmsearch.features.encoders import Encoder, WeightsMissing, find_encoder
+from xmsearch.features.pictures import ImageFile
 
 Run = Callable[..., Iterable[tuple[int, Any]]]
 """``run(function, argument_tuples, gpus=bool)`` yields each call's place and result, as the calls end."""
@@ -45,7 +46,7 @@ def _missing_encoders(view: View, base: Path) -> list[Encoder]:
     if not isinstance(view.features, Media):
         return []
     try:
-        return [find_encoder(name, view.features.kind, base) for name in view.encoders if name not in view.encoded]
+        return [find_encoder(name, view.features, base) for name in view.encoders if name not in view.encoded]
     except InputError as error:
         raise InputError(f"view {view.name!r}: {error}") from None
 
@@ -57,6 +58,7 @@ def _encoded(view: View, encoders: list[Encoder], run: Run, on_progress: OnProgr
             view,
             encoded=view.encoded | {encoder.name: encode(encoder, view.features, run, on_progress)},
             revisions=view.revisions | {encoder.name: encoder.revision},
+            resolved=view.resolved | {encoder.name: encoder},
         )
     return view
 
@@ -80,6 +82,8 @@ def encode(encoder: Encoder, media: Media, run: Run = run_here, on_progress: OnP
 
     report()
     for place, features in _compute(encoder, [[values[key] for key in chunk] for chunk in chunks], run):
+        if not np.isfinite(features).all():
+            raise InputError(f"encoder {encoder.name} gave NaN or infinite values")
         cache.put(chunks[place], features)
         rows.update(cache.get(chunks[place]))
         report()
@@ -109,8 +113,6 @@ def pool(rows: Any, media: Media) -> Any:
 
 def _compute(encoder: Encoder, chunks: list[list[Any]], run: Run) -> Iterator[tuple[int, np.ndarray]]:
     """Each chunk's place and features. Workers get the images themselves, since they may not see our files."""
-    from xmsearch.features.pictures import ImageFile
-
     first, wave, size = 0, [], 0
     for last, chunk in enumerate(chunks):
         if encoder.kind == "image":
@@ -126,8 +128,6 @@ def _compute(encoder: Encoder, chunks: list[list[Any]], run: Run) -> Iterator[tu
 
 def _encode_chunk(encoder: Encoder, values: list[Any]) -> np.ndarray | None:
     """Runs on a worker. Where the encoder's weights are out of its reach, the chunk is left to the driver."""
-    from xmsearch.features.pretrained import WeightsMissing
-
     try:
         return encoder.encode(values)
     except WeightsMissing:

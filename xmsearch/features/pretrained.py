@@ -15,7 +15,7 @@ import numpy as np
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.hashing import digest
 from xmsearch.features.content import file_key
-from xmsearch.features.encoders import Encoder
+from xmsearch.features.encoders import Encoder, WeightsMissing
 
 POOLINGS = ("cls", "mean", "cls+mean")
 _WEIGHTS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json")
@@ -27,10 +27,6 @@ _FILES = (*_WEIGHTS, *_TOKENIZER, *_PROCESSOR, *_SETTINGS, *_TOKENIZER_EXTRAS)
 """All that is downloaded or read: no pickle, and no code."""
 _MODULE_FOLDERS = "[0-9]*_*"
 """Where sentence-transformers keeps the steps that follow the network, such as ``1_Pooling``."""
-
-
-class WeightsMissing(InputError):
-    """This machine cannot get the files that an encoder was found with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +45,10 @@ class Pretrained(Encoder):
     uses_gpu = True
 
     @property
+    def version(self) -> str:
+        return f"commit {self.commit[:7]}" if self.commit else f"files {self.revision[:7]}"
+
+    @property
     def chunk(self) -> int:  # type: ignore[override]
         return 32 if self.kind == "image" else 256
 
@@ -62,7 +62,7 @@ class Pretrained(Encoder):
         """Where this machine has the very files that the encoder was found with."""
         try:
             _require_deep(self.name)
-            folder = _snapshot(self.source, self.commit, self.kind) if self.commit else self._own_folder()
+            folder = self._hub_folder() if self.commit else self._own_folder()
             changed = [name for name, key in self.files.items() if file_key(folder / name).hex() != key]
         except InputError as error:
             raise WeightsMissing(str(error)) from None
@@ -72,6 +72,22 @@ class Pretrained(Encoder):
                 "other weights would give wrong scores; restore it, or run the study again"
             )
         return folder
+
+    def _hub_folder(self) -> Path:
+        from huggingface_hub import snapshot_download
+
+        wanted: dict[str, Any] = {"revision": self.commit, "allow_patterns": list(self.files)}
+        with suppress(OSError, ValueError):
+            folder = Path(snapshot_download(self.source, local_files_only=True, **wanted))
+            if all((folder / name).is_file() for name in self.files):
+                return folder
+        try:
+            return Path(snapshot_download(self.source, **wanted))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"encoder {self.name} is needed at commit {self.commit}, which is not in Hugging Face's cache and "
+                f"could not be downloaded: {_first_line(error)}"
+            ) from None
 
     def _own_folder(self) -> Path:
         """Where it was or, for a saved model that has moved, under its name in the working folder."""
@@ -157,5 +173,9 @@ def _snapshot(repository: str, revision: str | None, kind: str) -> Path:
             return usable
         raise InputError(
             f"encoder {repository!r} is not tfidf, hog, file.py:function or a folder, and it could not be downloaded "
-            f"from Hugging Face: {str(error).strip().splitlines()[0]}"
+            f"from Hugging Face: {_first_line(error)}"
         ) from None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

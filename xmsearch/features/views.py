@@ -87,18 +87,20 @@ def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
 
 def notes(view: View) -> tuple[str, ...]:
     """What a reader of the report should know about how the view reaches the methods."""
-    if "tfidf" in view.encoders:
-        subject = f"The TF-IDF features of view {view.name!r} are sparse"
-    elif any(map(_stays_sparse, [view.features, *view.encoded.values()])):
-        subject = f"View {view.name!r} is large and sparse"
-    else:
-        return ()
-    from xmsearch.features.sparse import COMPONENTS
+    found = [
+        f"View {view.name!r} is encoded by {name} ({encoder.version})."
+        for name, encoder in view.resolved.items()
+        if name not in ("tfidf", "hog")
+    ]
+    if "tfidf" in view.encoders or _stays_sparse(view.features):
+        from xmsearch.features.sparse import COMPONENTS
 
-    return (
-        f"{subject}, so methods get a truncated SVD, learned on each fit's training rows: "
-        f"at most {COMPONENTS:,} components, unless `pca` gives another number.",
-    )
+        subject = "as TF-IDF is sparse" if view.encoders else "is large and sparse"
+        found.append(
+            f"View {view.name!r} {subject}, so methods get a truncated SVD, learned on each fit's training rows: "
+            f"at most {COMPONENTS:,} components, unless `pca` gives another number."
+        )
+    return tuple(found)
 
 
 def _encoder_name(view: View, options: Mapping[str, Any]) -> str | None:
@@ -114,7 +116,7 @@ def _preprocessor(view: View, options: Mapping[str, Any]) -> Preprocessor:
     preprocessor = Preprocessor(**options)
     preprocessor.encoder = _encoder_name(view, options)
     if preprocessor.encoder is not None:
-        preprocessor.encoder_ = getattr(view, "resolved", {}).get(preprocessor.encoder)
+        preprocessor.encoder_ = view.resolved.get(preprocessor.encoder)
         preprocessor.tfidf = preprocessor.tfidf or preprocessor.encoder == "tfidf"
     return preprocessor
 
