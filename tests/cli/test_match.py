@@ -10,7 +10,7 @@ from xmsearch.core.memo import Memo
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.fitting.fit import Fit, Material, run_fit
-from xmsearch.models.matching import match_files
+from xmsearch.models.matching import matches, open_search
 from xmsearch.usercode import code
 
 
@@ -33,7 +33,7 @@ def trained(tmp_path, monkeypatch):
 
 
 def best(model, queries, gallery, view=None):
-    return [(query, found) for query, _, found, _ in match_files(model, queries, gallery, view, 1)]
+    return [(query, found) for query, _, found, *_ in matches(*open_search(model, queries, gallery, view), 1)]
 
 
 def test_columns_are_found_by_name_and_rows_named_by_their_ids(trained):

@@ -14,6 +14,7 @@ import numpy as np
 
 from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher
+from xmsearch.methods.format1 import upgrade
 from xmsearch.usercode.functions import UserFunction
 
 _OWN_PACKAGES = ("xmsearch.methods.", "xmsearch.solvers.", "xmsearch.features.", "xmsearch.evaluation.")
@@ -83,7 +84,7 @@ class Reader:
         value = self._keep(node, object.__new__(kind))
         state = {name: self.read(item) for name, item in node["state"].items()}
         if kind.__module__.startswith(_OWN_PACKAGES) or not hasattr(kind, "__setstate__") or _is_sklearns(kind):
-            vars(value).update(state)
+            vars(value).update(upgrade(kind, state))
         else:
             value.__setstate__(state)
         return value

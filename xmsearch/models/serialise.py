@@ -94,8 +94,7 @@ class Writer:
         """An instance, as its class's name and its attributes."""
         name = _name(type(value), where)
         try:
-            own = getattr(type(value).__getstate__, "__module__", None) not in (None, "sklearn.base")
-            state = value.__getstate__() if own else vars(value)
+            state = _state(value)
         except Exception as error:
             raise Unsavable(where, f"a {type(value).__name__} that refuses to be stored ({error})") from None
         if not isinstance(state, dict):
@@ -108,6 +107,12 @@ class Writer:
         if name in ("_modules", "_parameters", "_buffers") and isinstance(value, dict):  # PyTorch shows these directly
             return {"dict": [[key, self.write(item, f"{owner}.{key}")] for key, item in value.items()]}
         return self.write(value, f"{owner}.{name}")
+
+
+def _state(value: Any) -> Any:
+    if getattr(type(value).__getstate__, "__module__", None) not in (None, "sklearn.base"):
+        return value.__getstate__()  # the class says itself what to keep
+    return value.saved_state() if isinstance(value, Matcher) else vars(value)
 
 
 def _name(value: Any, where: str) -> str:

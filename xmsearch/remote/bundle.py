@@ -10,7 +10,8 @@ import numpy as np
 from xmsearch.core.dataset import Dataset
 from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest
-from xmsearch.models import serialise
+from xmsearch.models.deserialise import Reader
+from xmsearch.models.serialise import Writer
 from xmsearch.study.file import StudyFile, read_study
 from xmsearch.study.plan import Plan, make_plan
 
@@ -23,8 +24,8 @@ def pack(study: StudyFile, plan: Plan, file: Path, *, limit: int) -> None:
     for partition in dict.fromkeys(cell.partition for cell in plan.cells):
         datasets.setdefault(partition.source, []).append(partition.dataset)
     codes = {cell.method.name: cell.method.code for cell in plan.cells}
-    arrays: list[np.ndarray] = []
-    content = serialise.encode({"datasets": datasets, "codes": codes}, arrays)
+    writer = Writer()
+    content, arrays = writer.write({"datasets": datasets, "codes": codes}, "the study"), writer.arrays
     names = [f"{digest(array)}.npy" for array in arrays]  # a view that several pairs share is stored once
     index = {"study": f"study/{study.path.name}", "arrays": names, "content": content}
     with file.open("wb") as raw, zipfile.ZipFile(raw, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -60,5 +61,5 @@ def unpack(folder: Path) -> Plan:
     """The plan, from the folder that holds the zip file's contents. This runs the custom methods' code."""
     index = json.loads((folder / _INDEX).read_bytes())
     arrays = {name: np.load(folder / name, allow_pickle=False) for name in set(index["arrays"])}
-    content = serialise.decode(index["content"], [arrays[name] for name in index["arrays"]], trusted=True)
+    content = Reader([arrays[name] for name in index["arrays"]], [], trusted=True).read(index["content"])
     return make_plan(read_study(folder / index["study"]), **content)
