@@ -38,6 +38,7 @@ def node(
     address: Annotated[str, typer.Option(metavar="HOST:PORT", help="The head's address, such as 10.0.0.1:6379.")],
     head: Annotated[bool, typer.Option("--head", help="Be the head, at this address.")] = False,
     cpus: Annotated[int | None, typer.Option(min=0, help="Cores for fits. By default, all.")] = None,
+    gpus: Annotated[int | None, typer.Option(min=0, help="GPUs for fits and encoders. By default, all.")] = None,
     memory_gb: Annotated[float | None, typer.Option(min=1, max=1e6, help="Memory to use. By default, all.")] = None,
     jobs: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Where the head takes jobs. By default, its port 8265.")
@@ -53,7 +54,7 @@ def node(
         raise InputError("--jobs applies only with --head")
     serve = partial(serve_head, jobs=jobs) if head else partial(serve_worker, wait=wait)
     with suppress(KeyboardInterrupt):
-        serve(address, Size(cpus, memory_gb), say=partial(print, flush=True))
+        serve(address, Size(cpus, memory_gb, gpus), say=partial(print, flush=True))
 
 
 def submit(
@@ -71,7 +72,9 @@ def submit(
     file = read_study(study)
     plan = make_plan(file)
     remote = Remote(address, plan.spec.name, remote_out)
-    place = ["--address", address, *["--remote-out", remote_out] * (remote_out != DEFAULT_OUT)]
+    place = ["--address", address]
+    if remote_out != DEFAULT_OUT:
+        place += ["--remote-out", remote_out]
     pulling = f"Results, at any time: {command('pull', study, *place)}"
     if job := remote.running():
         raise XmsearchError(f"{plan.spec.name} is already running as job {job}\n{_controls(remote.jobs, job)}")
@@ -88,8 +91,11 @@ def submit(
 
 
 def _controls(jobs: "Jobs", job: str) -> str:
+    from urllib.request import getproxies
+
     where = shlex.join([job, "--address", jobs.address])
-    return f"Follow it: ray job logs --follow {where}\nStop it: ray job stop {where}"
+    ray = "no_proxy='*' ray" if getproxies() else "ray"  # or it would send the token through the proxy
+    return f"Follow it: {ray} job logs --follow {where}\nStop it: {ray} job stop {where}"
 
 
 def _follow(jobs: "Jobs", job: str, *, to_the_end: bool) -> int | None:
@@ -100,7 +106,8 @@ def _follow(jobs: "Jobs", job: str, *, to_the_end: bool) -> int | None:
             if line.startswith(_STARTED):
                 print(line, flush=True)
                 break
-            early += [line] * bool(line)
+            if line:
+                early.append(line)
         else:
             doubt = f"the study did not start; is this xmsearch installed there? {''.join(early[-1:])}"
             cause = next((line.removeprefix("error: ") for line in early if line.startswith("error: ")), doubt)

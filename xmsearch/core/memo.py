@@ -37,6 +37,11 @@ class Memo:
         self._digests: dict[int, str | None] = {}
         """By ``id``, for the arrays in kept values. They cannot change, so each is hashed at most once."""
 
+    @property
+    def used(self) -> int:
+        """The bytes that it holds."""
+        return self._budget - self._room
+
     def get(self, key: str, compute: Callable[[], T]) -> T:
         if key in self._kept:
             self._kept.move_to_end(key)

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from xmsearch.core.errors import InputError, XmsearchError
+from xmsearch.execution import internals
 from xmsearch.fitting.versions import numerical_versions
 
 PATIENCE = 30  # seconds of silence after which the head counts as lost. At 60, Ray ends the process without a word
@@ -42,16 +43,12 @@ def reach(address: str) -> str:
 
 
 def require_token() -> None:
-    from ray._private.authentication.authentication_utils import is_token_auth_enabled
-    from ray._raylet import AuthenticationTokenLoader
     from ray.exceptions import AuthenticationError
 
-    if not is_token_auth_enabled():
+    if not internals.token_needed():
         return
-    loader = AuthenticationTokenLoader.instance()
-    loader.reset_cache()
     try:
-        token = loader.has_token() and loader.get_raw_token()
+        token = internals.read_token()
     except (AuthenticationError, UnicodeDecodeError):
         token = ""
     if not token:
@@ -81,12 +78,10 @@ def require_same(theirs: Mapping[str, str], ours: Mapping[str, str]) -> None:
 def greet(address: str) -> Any:
     """A client of the head's control service, once the port, the token and the versions have proved right."""
     import ray
-    from ray._common.usage.usage_lib import get_cluster_metadata
-    from ray._raylet import GcsClient
 
     require_token()
-    gcs = GcsClient(address=address, cluster_id=_cluster_id(address))
-    if not (about := get_cluster_metadata(gcs)):
+    gcs = internals.control_client(address, _cluster_id(address))
+    if not (about := internals.cluster_metadata(gcs)):
         raise Unreachable(f"the head at {address} is still starting")
     theirs = {"Ray": about["ray_version"], "Python": about["python_version"]}
     theirs |= json.loads(gcs.internal_kv_get(_VERSIONS, timeout=PATIENCE) or "{}")
@@ -95,15 +90,10 @@ def greet(address: str) -> Any:
 
 
 def _cluster_id(address: str) -> str:
-    """Asked over plain gRPC, since Ray's own client waits 40 s at a port that is not Ray's, and logs as it waits."""
     import grpc
-    from ray._private.grpc_utils import init_grpc_channel
-    from ray.core.generated.gcs_service_pb2 import GetClusterIdRequest
-    from ray.core.generated.gcs_service_pb2_grpc import NodeInfoGcsServiceStub
 
     try:
-        with init_grpc_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
-            return NodeInfoGcsServiceStub(channel).GetClusterId(GetClusterIdRequest(), timeout=5).cluster_id.hex()
+        return internals.cluster_id(address)
     except grpc.RpcError as error:
         if error.code() == grpc.StatusCode.UNAUTHENTICATED:
             raise wrong_token(address) from None
@@ -136,9 +126,9 @@ def lost(what: str) -> Unreachable:
 
 def node_resources() -> list[dict[str, float]]:
     """What each live node of the current session offers."""
-    from ray._private.worker import global_worker
+    import ray
 
-    nodes = live_nodes(global_worker.gcs_client)
-    if global_worker.node.node_id not in nodes:
+    nodes = live_nodes(internals.session_control_client())
+    if ray.get_runtime_context().get_node_id() not in nodes:
         raise lost("this machine's Ray node")
     return [dict(node.resources_total) for node in nodes.values()]

@@ -2,11 +2,13 @@
 
 import heapq
 import itertools
+import warnings
 
 from xmsearch.core.errors import InputError
 from xmsearch.core.memo import Memo
 from xmsearch.execution import machine
-from xmsearch.execution.worker import MEMO_BYTES, Job, run_here
+from xmsearch.execution.job import MEMO_BYTES, Job, run_limited
+from xmsearch.execution.limits import Growth
 from xmsearch.fitting.fit import Fit, Material
 from xmsearch.fitting.outcome import Outcome
 
@@ -20,9 +22,10 @@ class InProcessPool:
         self._waiting: list[tuple[int, int, Material, Job, Fit]] = []
         self._order = itertools.count()
         self._memo = Memo(MEMO_BYTES)
+        self._growth = Growth()
 
     def expect(self, job: Job) -> None:
-        if job.gpus and job.gpus > machine.gpus():
+        if job.gpus > machine.gpus():
             raise InputError(
                 f"{job.code.class_name} has `gpus: {job.gpus:g}`, but this machine has {machine.gpus()} GPUs; "
                 "lower `gpus`, or leave it out to train on the CPU"
@@ -36,7 +39,13 @@ class InProcessPool:
         if not self._waiting:
             return []
         *_, material, job, fit = heapq.heappop(self._waiting)
-        return [(fit, run_here(material, job, fit, self._memo))]
+        if job.code.custom:
+            outcome = run_limited(material, job, fit, self._memo, in_worker=False)
+            self._growth.too_large(job.code, job.memory, self._memo.used)  # it frees what it can
+        else:
+            with warnings.catch_warnings(action="ignore"):  # as on a worker, whatever the caller's filters are
+                outcome = run_limited(material, job, fit, self._memo, in_worker=False)
+        return [(fit, outcome)]
 
     def cancel(self) -> None:
         self._waiting.clear()

@@ -9,27 +9,25 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import aiohttp
 import ray
 import requests
-from ray._private.ray_constants import DASHBOARD_CLIENT_MAX_SIZE
-from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
-from ray.job_submission import JobSubmissionClient
 
+from xmsearch.core import temporarily
 from xmsearch.core.errors import InputError, XmsearchError
+from xmsearch.execution import internals
 from xmsearch.execution.head import PATIENCE, reach, require_same, require_token, wrong_token
 
-MAX_UPLOAD = DASHBOARD_CLIENT_MAX_SIZE
+MAX_UPLOAD = internals.largest_upload()
 _UPLOAD_SECONDS = 3600
 _TRANSPORT = (requests.RequestException, aiohttp.ClientError, ConnectionError)
 
 
-class _Client(JobSubmissionClient):
-    def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:
-        seconds = 5 if endpoint == "/api/version" else _UPLOAD_SECONDS if method == "PUT" else PATIENCE
-        return super()._do_request(method, endpoint, timeout=seconds, **options)
+def _request_options(method: str, endpoint: str) -> dict[str, Any]:
+    """Every request holds the cluster's token, so none goes through a proxy that the environment names."""
+    seconds = 5 if endpoint == "/api/version" else _UPLOAD_SECONDS if method == "PUT" else PATIENCE
+    return {"timeout": seconds, "proxies": {"http": "", "https": "", "all": ""}, "allow_redirects": False}
 
 
 class Jobs:
@@ -41,13 +39,13 @@ class Jobs:
         require_token()
         logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
         try:
-            with patch.dict(os.environ, RAY_ADDRESS="", RAY_API_SERVER_ADDRESS=""):  # either would win over ours
-                self._client = _Client(self.address)
+            with temporarily.environment({"RAY_ADDRESS": None, "RAY_API_SERVER_ADDRESS": None}):  # they would win
+                self._client, version = internals.jobs_client(self.address, _request_options)
         except ray.exceptions.AuthenticationError:
             raise wrong_token(self.address) from None
         except (*_TRANSPORT, RuntimeError, KeyError, TypeError, ValueError):
             raise XmsearchError(f"{self.address} does not answer as Ray Jobs, whose port is by default 8265") from None
-        require_same({"Ray": self._client._server_ray_version}, {"Ray": ray.__version__})
+        require_same({"Ray": version}, {"Ray": ray.__version__})
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -126,5 +124,6 @@ class Jobs:
 
 def keep_files_on_head() -> None:
     """Inside a job: spare the other nodes its files. They get data and code with their fits, as in any run."""
-    settings = json.loads(os.environ[RAY_JOB_CONFIG_JSON_ENV_VAR])
-    os.environ[RAY_JOB_CONFIG_JSON_ENV_VAR] = json.dumps(settings | {"runtime_env": {}})
+    variable = internals.job_settings_variable()
+    settings = json.loads(os.environ[variable])
+    os.environ[variable] = json.dumps(settings | {"runtime_env": {}})

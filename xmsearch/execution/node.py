@@ -8,13 +8,16 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
+import psutil
+
+from xmsearch.core import temporarily
 from xmsearch.core.errors import InputError, XmsearchError
+from xmsearch.execution import children, internals, machine
 from xmsearch.execution.head import (
     Unreachable,
     greet,
@@ -24,7 +27,7 @@ from xmsearch.execution.head import (
     reach,
     require_token,
 )
-from xmsearch.execution.session import NODE, QUIET, own_folder, stay_inside
+from xmsearch.execution.session import NO_TPUS, NODE, QUIET, own_folder, store_bytes
 
 JOBS_PORT = 8265
 _STORE_SHARE = 0.25  # of a node's stated memory, for the data sets; the rest is for fits
@@ -32,16 +35,22 @@ _STORE_SHARE = 0.25  # of a node's stated memory, for the data sets; the rest is
 
 @dataclass(frozen=True)
 class Size:
-    """What a node offers to fits. ``None`` leaves it to Ray, which takes the whole machine or container."""
+    """What a node offers to fits. ``None`` means all that this process may use."""
 
     cpus: int | None = None
     memory_gb: float | None = None
+    gpus: int | None = None
 
     def options(self) -> dict[str, Any]:
+        options = {
+            "num_cpus": machine.usable_cores() if self.cpus is None else self.cpus,
+            "num_gpus": machine.gpus() if self.gpus is None else self.gpus,
+            "resources": dict(NO_TPUS),
+        }
         if self.memory_gb is None:
-            return {"num_cpus": self.cpus}
-        store = int(self.memory_gb * 2**30 * _STORE_SHARE)
-        return {"num_cpus": self.cpus, "memory": int(self.memory_gb * 2**30) - store, "object_store_memory": store}
+            return options
+        store = store_bytes(int(self.memory_gb * 2**30 * _STORE_SHARE))
+        return options | {"memory": int(self.memory_gb * 2**30) - store, "object_store_memory": store}
 
 
 def serve_head(address: str, size: Size, *, jobs: str | None, say: Callable[[str], None]) -> None:
@@ -51,20 +60,14 @@ def serve_head(address: str, size: Size, *, jobs: str | None, say: Callable[[str
     if (ip, port) == (jobs_ip, jobs_port):
         raise InputError(f"nodes and jobs cannot share the port {port}")
     with _prepared() as stack:
-        from ray._private import ray_constants, services
-
-        stack.enter_context(patch.object(services, "start_ray_process", _jobs_only(services.start_ray_process)))
+        stack.enter_context(internals.api_server_for_jobs_only())
         # The API server would offer metrics on every interface. Given an impossible port, it goes on without.
-        stack.enter_context(patch.dict(os.environ, DASHBOARD_METRIC_PORT="-1"))
+        stack.enter_context(temporarily.environment({"DASHBOARD_METRIC_PORT": "-1"}))
         options = {"gcs_server_port": port, "dashboard_host": jobs_ip, "dashboard_port": jobs_port}
         options |= {"dashboard_agent_listen_port": 0}  # any free port, so that two heads can share a machine
         with _started(ip, size, head=True, include_dashboard=True, no_monitor=True, **options) as node:
-            gcs = node.get_gcs_client()
-            publish_versions(gcs)
-            # Jobs find the head by this key, which a module that is not loaded would write.
-            gcs.internal_kv_put(
-                ray_constants.KV_HEAD_NODE_ID_KEY, node.node_id.encode(), namespace=ray_constants.KV_NAMESPACE_JOB
-            )
+            publish_versions(node.get_gcs_client())
+            internals.name_head_for_jobs(node)
             say(f"The head is up. Nodes join at {ip}:{port}; submit to http://{jobs_ip}:{jobs_port}")
             _watch(node, say)
 
@@ -82,8 +85,7 @@ def serve_worker(address: str, size: Size, *, wait: float, say: Callable[[str], 
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.5)
-        # Only the head's agent runs jobs. A minimal one opens no port.
-        stack.enter_context(patch("ray._private.utils.get_dashboard_dependency_error", ImportError))
+        stack.enter_context(internals.minimal_agent())  # only the head's runs jobs
         with _started(ip, size, head=False, gcs_address=address) as node:
             say(f"Joined {address} as {ip}")
             _watch(node, lambda _: None)
@@ -110,38 +112,23 @@ def _prepared() -> Iterator[ExitStack]:
     # Jobs call `python`, which must be this one.
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, QUIET | NODE, PATH=path))
-        stay_inside(stack)
+        stack.enter_context(temporarily.environment(QUIET | NODE | {"PATH": path}))
+        stack.enter_context(internals.staying_local())
         logging.getLogger("ray").setLevel(logging.CRITICAL)
         require_token()
         yield stack
 
 
-def _jobs_only(start: Callable[..., Any]) -> Callable[..., Any]:
-    """Have the API server load Ray Jobs alone. Its usage module asks cloud metadata addresses, whatever is set."""
-
-    def start_process(command: list[str], kind: str, **options: Any) -> Any:
-        return start([*command, "--modules-to-load=JobHead"] if kind == "dashboard" else command, kind, **options)
-
-    return start_process
-
-
 @contextmanager
 def _started(ip: str, size: Size, *, head: bool, **options: Any) -> Iterator[Any]:
     """Ray's processes. Their logs are kept only after a failure."""
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
-    from ray._private.utils import write_ray_address
-
     folder, node = own_folder(), None
-    options |= size.options() | {"num_gpus": 0, "resources": {"TPU": 0}}  # detecting TPUs asks a metadata address
-    params = RayParams(node_ip_address=ip, node_name=ip, temp_dir=folder, include_log_monitor=False, **options)
+    options |= size.options() | {"node_ip_address": ip, "node_name": ip, "include_log_monitor": False}
     try:
         try:
-            node = Node(params, head=head, shutdown_at_exit=False, spawn_reaper=True)
+            node = internals.start_node(head=head, temp_dir=folder, **options)
         except Exception as error:
             raise XmsearchError(f"could not start Ray: {' '.join(str(error).split())[:400]}") from None
-        write_ray_address(node.gcs_address, folder)  # or a job may pick another cluster on this machine
         yield node
     except XmsearchError as error:
         raise XmsearchError(f"{error} (Ray's logs are in {folder})") from None
@@ -154,13 +141,9 @@ def _started(ip: str, size: Size, *, head: bool, **options: Any) -> Iterator[Any
 
 def _stop(node: Any) -> None:
     """Ray ends only its direct children. The others may wait a minute for a head that is gone."""
-    import psutil  # Ray brings it
-
     family = psutil.Process().children(recursive=True)
     node.kill_all_processes(check_alive=False, allow_graceful=True, wait=True)
-    for process in psutil.wait_procs(family, timeout=3)[1]:
-        with suppress(psutil.Error):
-            process.kill()
+    children.end(psutil.wait_procs(family, timeout=3)[1])
 
 
 def _watch(node: Any, say: Callable[[str], None]) -> None:
@@ -174,6 +157,7 @@ def _watch(node: Any, say: Callable[[str], None]) -> None:
         if known != nodes.keys():
             known = set(nodes)
             cpus = sum(about.resources_total.get("CPU", 0) for about in nodes.values())
-            say(f"Nodes: {len(nodes)}, CPUs: {cpus:g}")
+            gpus = sum(about.resources_total.get("GPU", 0) for about in nodes.values())
+            say(f"Nodes: {len(nodes)}, CPUs: {cpus:g}, GPUs: {gpus:g}")
         time.sleep(0.5)
     raise XmsearchError(f"Ray's {dead[0][0]} ended" + ("" if node.head else "; is the head still up?"))

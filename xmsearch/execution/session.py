@@ -12,9 +12,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 
+from xmsearch.core import temporarily
 from xmsearch.core.errors import InputError, XmsearchError
+from xmsearch.execution import internals, machine
 from xmsearch.execution.head import greet, live_nodes, lost, reach
 
 QUIET = {
@@ -22,7 +23,6 @@ QUIET = {
     "RAY_USAGE_STATS_REPORT_URL": "disabled://none",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or Ray uploads the working directory and builds a second environment
     "GRPC_VERBOSITY": "NONE",
-    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
 NODE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: take loopback unless told an address, and look up none
@@ -30,65 +30,70 @@ NODE = {
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_enable_ray_event": "0",
+    "RAY_process_group_cleanup_enabled": "1",  # what a worker started ends with it
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
 }
+NO_TPUS = {"TPU": 0}  # detecting them asks a metadata address
 SPARE_BYTES = 2**29  # of the object store, beyond the data
+_LARGEST_MAC_STORE = 2**31  # Ray refuses more. What does not fit is mapped from the temporary folder
 _LONGEST_TEMP = 22  # Ray's socket paths must stay under 104 bytes; it adds 64, and our folder 12
 
 
 @contextmanager
-def connected(address: str | None, workers: int | None, data_bytes: int) -> Iterator[None]:
-    """A Ray session: the cluster at ``address``, the caller's own if there is one, or else an embedded one."""
+def connected(address: str | None, workers: int | None, data_bytes: int) -> Iterator[bool]:
+    """A Ray session: the caller's own if there is one, the cluster at ``address``, or else an embedded one.
+
+    Gives whether it is an embedded one, which no other node can join.
+    """
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, QUIET))
+        stack.enter_context(temporarily.environment(QUIET))
         import ray
 
-        if not ray.is_initialized():
-            stack.enter_context(patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
-            # Ray prints every lost worker to standard output. The pool deals with them.
-            stack.enter_context(patch("ray._private.worker.listen_error_messages"))
-            options = _joining(address, stack) if address else _embedding(workers, data_bytes, stack)
-            stack.callback(ray.shutdown)
-            _init(options)
-        yield
+        if ray.is_initialized():
+            yield False
+            return
+        stack.enter_context(internals.staying_local())
+        stack.enter_context(internals.lost_workers_unreported())
+        options = _joining(address, stack) if address else _embedding(workers, data_bytes, stack)
+        stack.callback(ray.shutdown)
+        _init(options)
+        yield not address
 
 
 def _init(options: dict[str, Any]) -> None:
     import ray
 
-    on_terminate = signal.getsignal(signal.SIGTERM)
+    on_terminate, on_error = signal.getsignal(signal.SIGTERM), sys.excepthook
     try:
         ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
     except (RuntimeError, OSError, ValueError) as error:
         raise XmsearchError(f"could not start Ray at {options['address']}: {' '.join(str(error).split())}") from None
     finally:
+        sys.excepthook = on_error  # Ray puts its own in place of both
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray puts its own in place
+            signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _embedding(workers: int | None, data_bytes: int, stack: ExitStack) -> dict[str, Any]:
-    from ray._raylet import AuthenticationTokenLoader
-
     # A token for this session alone, so that nothing is written to the home folder.
-    stack.enter_context(patch.dict(os.environ, NODE, RAY_AUTH_TOKEN=secrets.token_hex(32)))
-    AuthenticationTokenLoader.instance().reset_cache()
-    stack.callback(AuthenticationTokenLoader.instance().reset_cache)
-    stay_inside(stack)
-    # The API server asks cloud metadata addresses where it is, and no setting stops it. The monitors only cost time.
-    for process in ("api_server", "monitor", "log_monitor"):
-        stack.enter_context(patch(f"ray._private.node.Node.start_{process}"))
-    stack.enter_context(patch("ray._private.utils.get_dashboard_dependency_error", ImportError))  # a minimal agent
+    stack.enter_context(temporarily.environment(NODE | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
+    stack.enter_context(temporarily.environment({"RAY_preload_python_modules": "xmsearch.execution.preload"}))
+    stack.enter_context(internals.embedded())
     folder = own_folder()
     stack.callback(shutil.rmtree, folder, ignore_errors=True)
     return {
         "address": "local",
-        "num_cpus": workers,
-        "num_gpus": 0,
-        "resources": {"TPU": 0},  # detecting TPUs asks a metadata address too
+        "num_cpus": workers or machine.usable_cores(),
+        "num_gpus": machine.gpus(),
+        "resources": dict(NO_TPUS),
         "include_dashboard": False,
-        "object_store_memory": data_bytes + SPARE_BYTES,
+        "object_store_memory": store_bytes(data_bytes + SPARE_BYTES),
         "_temp_dir": folder,
     }
+
+
+def store_bytes(wanted: int) -> int:
+    return min(wanted, _LARGEST_MAC_STORE) if sys.platform == "darwin" else wanted
 
 
 def own_folder() -> str:
@@ -97,34 +102,26 @@ def own_folder() -> str:
     return tempfile.mkdtemp(prefix="xm-", dir=None if short else "/tmp")
 
 
-def stay_inside(stack: ExitStack) -> None:
-    """Keep Ray from finding this machine's address by aiming a socket at a public one."""
-    stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-
-
 def _joining(address: str, stack: ExitStack) -> dict[str, Any]:
-    from ray._private import services
-
     if "://" in address:
         raise InputError("--address takes the head's host:port, not a URL; from afar, use `xmsearch submit`")
-    stay_inside(stack)
     if address == "auto":
         try:
-            address = services.canonicalize_bootstrap_address(address)
+            address = internals.local_cluster_address()
         except ConnectionError:
             raise XmsearchError("no Ray node runs on this machine; start one with `xmsearch node`") from None
     reach(address)
-    if not live_nodes(greet(address)).keys() & services.find_node_ids():
+    if not live_nodes(greet(address)).keys() & internals.local_node_ids():
         raise XmsearchError(
             f"this machine is not a node of the cluster at {address}: "
             "use `xmsearch submit`, or first join it with `xmsearch node --cpus 0`"
         )
-    stack.enter_context(_last_word(f"error: {lost('the cluster, or was killed')}"))
+    stack.enter_context(_printed_if_killed(f"error: {lost('the cluster, or was killed')}"))
     return {"address": address}
 
 
 @contextmanager
-def _last_word(message: str) -> Iterator[None]:
+def _printed_if_killed(message: str) -> Iterator[None]:
     """Have another process print this if ours dies inside. Ray ends a driver whose node is gone, and says nothing."""
     command = [sys.executable, "-I", "-S", "-c", "import sys; sys.stdin.read() or sys.exit(sys.argv[1])", message]
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as witness:

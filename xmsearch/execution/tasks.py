@@ -7,27 +7,30 @@ from typing import Any
 import ray
 
 from xmsearch.core.errors import XmsearchError
-from xmsearch.execution.head import node_resources
+from xmsearch.execution.capacity import Capacity
+from xmsearch.execution.job import Resources
+from xmsearch.execution.worker import call
+from xmsearch.fitting.versions import numerical_versions
+
+_ATTEMPTS = 6
 
 
 def map_on_ray(
-    function: Callable[..., Any],
-    argument_tuples: Sequence[tuple[Any, ...]],
-    *,
-    gpus: bool,
-    most: int | None,
-    remote: bool,
+    function: Callable[..., Any], argument_tuples: Sequence[tuple[Any, ...]], capacity: Capacity, *, gpus: bool
 ) -> Iterator[tuple[int, Any]]:
-    nodes = node_resources()
-    n_gpus = int(sum(node.get("GPU", 0) for node in nodes)) if gpus else 0
-    room = most or 2 * (n_gpus or max(1, int(sum(node.get("CPU", 0) for node in nodes))))
-    task = ray.remote(num_cpus=1, num_gpus=min(n_gpus, 1), max_calls=0, max_retries=2, enable_task_events=False)(_call)
+    capacity.survey()
+    with_gpu = Resources(cpus=1, gpus=1, memory=0)
+    needs = with_gpu if gpus and capacity.holds(with_gpu) else Resources(cpus=1, gpus=0, memory=0)
+    capacity.expect(needs)
+    options = {"max_calls": 0, "max_retries": _ATTEMPTS - 1, "enable_task_events": False}
+    task = ray.remote(num_cpus=needs.cpus, num_gpus=needs.gpus, **options)(call)
     waiting = enumerate(argument_tuples)
     running: dict[Any, int] = {}
     try:
         while True:
-            for place, arguments in itertools.islice(waiting, room - len(running)):
-                running[task.remote(function, arguments)] = place
+            capacity.survey()
+            for place, arguments in itertools.islice(waiting, max(0, capacity.room(needs.gpus) - len(running))):
+                running[task.remote(function, arguments, needs.gpus, numerical_versions())] = place
             if not running:
                 return
             for ended in ray.wait(list(running), timeout=1)[0]:
@@ -37,14 +40,10 @@ def map_on_ray(
             ray.cancel(unfinished, force=True)
 
 
-def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    return function(*arguments)
-
-
 def _result(reference: Any) -> Any:
     try:
         return ray.get(reference)
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None
     except ray.exceptions.RayError:
-        raise XmsearchError("a worker died three times at one task, probably for lack of memory") from None
+        raise XmsearchError(f"a worker died {_ATTEMPTS} times at one task, probably for lack of memory") from None

@@ -35,6 +35,7 @@ class Workers:
             raise InputError("workers=0 runs in this process, so it cannot be combined with an address")
         self._address, self._count = address, count
         self._session = ExitStack()
+        self._embedded = False
         self._room: int | None = None
         """The bytes of data that the running session was sized for."""
 
@@ -53,9 +54,10 @@ class Workers:
             yield from enumerate(function(*arguments) for arguments in argument_tuples)
         elif argument_tuples:
             self._connect(0)
+            from xmsearch.execution.capacity import Capacity
             from xmsearch.execution.tasks import map_on_ray
 
-            yield from map_on_ray(function, argument_tuples, gpus=gpus, most=self._count, remote=bool(self._address))
+            yield from map_on_ray(function, argument_tuples, Capacity(self._count, embedded=self._embedded), gpus=gpus)
 
     def pool(self, data_bytes: int) -> "Pool | InProcessPool":
         """A pool for fits on data of this size."""
@@ -64,13 +66,13 @@ class Workers:
         self._connect(data_bytes)
         from xmsearch.execution.pool import Pool
 
-        return Pool(self._count)
+        return Pool(self._count, embedded=self._embedded)
 
     def _connect(self, data_bytes: int) -> None:
         from xmsearch.execution.session import SPARE_BYTES, connected
 
-        if self._room is not None and (self._address or data_bytes <= self._room + SPARE_BYTES / 2):
+        if self._room is not None and (not self._embedded or data_bytes <= self._room + SPARE_BYTES / 2):
             return
         self._session.close()  # an embedded Ray's store cannot grow
-        self._session.enter_context(connected(self._address, self._count, data_bytes))
+        self._embedded = self._session.enter_context(connected(self._address, self._count, data_bytes))
         self._room = data_bytes

@@ -1,13 +1,12 @@
 """The submitting machine's side. The head's side is the hidden command ``xmsearch on-head``."""
 
-import os
 import shlex
 import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unittest.mock import patch
 
+from xmsearch.core import temporarily
 from xmsearch.execution.jobs import MAX_UPLOAD, Jobs
 from xmsearch.fitting.versions import numerical_versions
 from xmsearch.remote import ledgers
@@ -33,7 +32,9 @@ class Remote:
         """Returns the job's id."""
         from xmsearch.remote import bundle
 
-        options = [f"--version={numerical_versions()['xmsearch']}", *["--retry-failed"] * retry_failed]
+        options = [f"--version={numerical_versions()['xmsearch']}"]
+        if retry_failed:
+            options.append("--retry-failed")
         with tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "study.zip")
             bundle.pack(study, plan, archive, limit=MAX_UPLOAD)
@@ -52,8 +53,7 @@ class Remote:
         from xmsearch import api
 
         # The job may be logging to the server that this machine names, and two writers would log each run twice.
-        with patch.dict(os.environ):
-            os.environ.pop("MLFLOW_TRACKING_URI", None)
+        with temporarily.environment({"MLFLOW_TRACKING_URI": None}):
             return api.sync(out / self._name)
 
     def _command(self, action: str, *options: str) -> str:

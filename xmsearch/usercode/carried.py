@@ -84,6 +84,19 @@ class Carried:
         return self.module.partition(".")[0] != "xmsearch"
 
     @property
+    def installed(self) -> bool:
+        """Whether it is a user's, but comes from an installed package."""
+        return self.custom and not self.snapshot and self.module not in self.sources
+
+    @cached_property
+    def uses_torch(self) -> bool:
+        return "torch" in self.reach.libraries
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the answer, and need not parse the code."""
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"uses_torch": self.uses_torch}
+
+    @property
     def files(self) -> set[str]:
         """Those of the user's own code, as tracebacks name them."""
         return {path for path, _ in self.sources.values()} | set(self.snapshot.files if self.snapshot else ())

@@ -146,11 +146,10 @@ class Outline:
             self.imports |= {f"{module.__name__}.{name}" for name in names}
         constants = [step.argval for step in steps if step.opcode in dis.hasconst]
         constants = [constant for constant in constants if not isinstance(constant, CodeType)]
-        bytecode = [(step.opname, step.argrepr) for step in steps if step.opcode not in dis.hasconst]
         defaults = [function.__defaults__, function.__kwdefaults__]
         described = self._describe([names, constants, defaults, sorted(outside.items())])
-        order = [(step.opname, 0 if step.opcode in dis.hasconst else step.arg) for step in steps]
-        return [described, bytecode, order] if self._bytecode else described
+        bytecode = [(step.opname, "" if step.opcode in dis.hasconst else step.argrepr) for step in steps]
+        return [described, bytecode] if self._bytecode else described
 
 
 def references(function: FunctionType) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import ast
 import importlib.util
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -58,8 +57,9 @@ def _dotted(node: ast.AST, aliases: dict[str, str]) -> str:
     return ""
 
 
-def strings(text: str) -> Iterator[str]:
-    return (node.value for node in _nodes(text) if isinstance(node, ast.Constant) and isinstance(node.value, str))
+@cache
+def strings(text: str) -> set[str]:
+    return {node.value for node in _nodes(text) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 
 def reads(text: str, attribute: str) -> bool:

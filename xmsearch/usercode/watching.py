@@ -14,7 +14,7 @@ from xmsearch.usercode.carried import Carried
 from xmsearch.usercode.sources import is_own
 
 _BESIDE_CODE = "<code>"  # stands for the folder of the user's module, so that a moved or copied study checks its own
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/run/")
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
 _BY_PRODUCTS = {".pyc", ".nbi", ".nbc", ".lock"}
 _watchers: list["_Accesses"] = []
 
