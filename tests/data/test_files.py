@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from xmsearch.core.dataset import Rows
 from xmsearch.core.errors import InputError
 
 VIEWS = {"x": "x.npy", "y": "y.npy"}
@@ -48,11 +49,12 @@ def test_ids_in_another_order_never_pair_by_position(read, shuffled, entry):
         read(**entry)
 
 
-@pytest.mark.parametrize(("rows", "message"), [([*range(29), 0], "same id"), (range(29), "y.csv lacks 1 id")])
-def test_duplicate_and_missing_ids(tmp_path, read, shuffled, rows, message):
-    shuffled["y"].iloc[list(rows)].to_csv(tmp_path / "y.csv")
-    with pytest.raises(InputError, match=message):
-        read(views=TABLES, id="id")
+def test_a_missing_id_makes_no_pair(tmp_path, read, shuffled, xyl):
+    shuffled["y"].iloc[1:].to_csv(tmp_path / "y.csv")
+    dataset = read(views=TABLES, id="id")
+    X, Y, _, _ = dataset.take(dataset.pairs(Rows(np.arange(30), np.arange(29))))
+    assert np.array_equal(X, xyl[0][1:]) and np.array_equal(Y, xyl[1][1:])
+    assert any("y.csv lacks 1 id" in note for note in dataset.notes)
 
 
 def test_a_split_by_id(tmp_path, read, shuffled):

@@ -9,7 +9,7 @@ from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import folds, splits
 
 LABELS = np.random.default_rng(0).permutation(np.repeat(np.arange(8), 15))
-EVERY = Rows(np.arange(120), np.arange(120))
+EVERY = Split("all", Rows(np.arange(120), np.arange(120)), Rows(np.arange(0), np.arange(0)))
 
 
 def make(labels=LABELS, labels_y=None, groups=None, **options):
@@ -44,7 +44,7 @@ KINDS = {
 def test_folds_partition_the_training_rows(kind):
     dataset = KINDS[kind]
     ((split,),) = splits(dataset, spec(split={"test_fraction": 0.25}), 0, 1)
-    made = folds(dataset, split.train, 3, 0)
+    made = folds(dataset, split, 3, 0)
     assert abs(len(split.test.x) - 30) <= 2
     for side in "xy":
         train = getattr(split.train, side)
@@ -52,7 +52,7 @@ def test_folds_partition_the_training_rows(kind):
         assert np.array_equal(np.sort(np.concatenate([getattr(fold.test, side) for fold in made])), train)
         for fold in made:
             assert np.array_equal(getattr(fold.train, side), np.setdiff1d(train, getattr(fold.test, side)))
-    for part in (split, *made, *folds(dataset, split.train, 1, 0)):
+    for part in (split, *made, *folds(dataset, split, 1, 0)):
         assert dataset.aligned(part.train) == dataset.paired
         for whole in (dataset.x.groups, LABELS if dataset.unseen_classes else None):
             assert whole is None or not set(whole[part.train.x]) & set(whole[part.test.x])
@@ -74,7 +74,7 @@ def test_repeats_differ_extend_and_are_shared_by_a_family():
 @pytest.mark.parametrize("kind", ["classes", "unseen", "groups"])
 @pytest.mark.parametrize("k", [1, 3])
 def test_folds_ignore_the_test_rows_and_the_class_numbers(kind, k):
-    dataset, train = KINDS[kind], Rows(np.arange(90), np.arange(90))
+    dataset, train = KINDS[kind], replace(EVERY, train=Rows(np.arange(90), np.arange(90)))
     groups = None if dataset.x.groups is None else 50 - dataset.x.groups[:100]
     other = make(np.r_[20 - LABELS[:90], [0] * 10], groups=groups, unseen_classes=dataset.unseen_classes)
     assert plain(folds(other, train, k, 3)) == plain(folds(dataset, train, k, 3))
@@ -86,16 +86,16 @@ def test_unpaired_training_is_nested_and_redrawn_on_a_fixed_split():
     assert splits(dataset, spec(), 0, 2) == [[fixed], [fixed]]
     (first,), (second,) = splits(dataset, spec(unpaired={"b": 2, "a": 4}), 0, 2)
     assert first.name != second.name and not np.array_equal(first.train.x, second.train.x) and first.test is fixed.test
-    for rows, scale in ((first.train, 2), *((fold.train, 1) for fold in folds(dataset, first.train, 2, 0))):
+    for rows, scale in ((first.train, 2), *((fold.train, 1) for fold in folds(dataset, first, 2, 0))):
         assert [set(np.bincount(LABELS[side])) for side in (rows.x, rows.y)] == [{2 * scale}, {scale}]
         assert np.array_equal(dataset.pairs(rows).x, rows.y)
 
 
 def test_leave_one_class_out_folds_rank_against_all_training_rows():
     dataset = make(unseen_classes=True, leave_one_class_out=True)
-    train = splits(dataset, spec(split={"leave_one_class_out": True}), 0, 1)[0][0].train
-    for fold in folds(dataset, train, 3, 0):
-        assert fold.gallery is train and not set(LABELS[fold.train.x]) & set(LABELS[fold.test.x])
+    split = splits(dataset, spec(split={"leave_one_class_out": True}), 0, 1)[0][0]
+    for fold in folds(dataset, split, 3, 0):
+        assert fold.gallery is split.train and not set(LABELS[fold.train.x]) & set(LABELS[fold.test.x])
 
 
 def test_what_is_too_small_is_named():

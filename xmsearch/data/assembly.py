@@ -1,32 +1,31 @@
-"""Number a collection's classes and pair off its views."""
+"""From what a source has read to data sets: one for each pair of views and each training size."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import combinations
 
 import numpy as np
 
-from xmsearch.core.dataset import Dataset, Rows, Split, View
-from xmsearch.core.errors import InputError, unknown
+from xmsearch.core.dataset import Dataset, Rows, View, other
+from xmsearch.core.errors import InputError
+from xmsearch.core.media import Media
+from xmsearch.data import roles
 from xmsearch.data.catalog import SOURCES
-from xmsearch.data.readers.table import natural_key
-from xmsearch.data.sources.collection import TEST, TRAIN, UNUSED, Collection, RawView
+from xmsearch.data.classes import classes_in, keep_classes, number_classes, spelling_notes
+from xmsearch.data.copies import Settled, settle
+from xmsearch.data.numbering import renumber
+from xmsearch.data.sources.collection import Collection, RawView, Role
 from xmsearch.data.spec import DatasetSpec, SplitSpec
 
 
 def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Dataset]:
-    protocol, notes = spec.protocol, list(collection.notes)
-    raw = {view: _select(collection.views[view], spec, notes) for view in spec.view_names}
-    if protocol and not protocol.given:
-        raw = {view: replace(rows, sides=None) for view, rows in raw.items()}
-    views, classes = _number(raw, paired=collection.paired)
-    views = {key: replace(view, columns=collection.columns.get(key, ())) for key, view in views.items()}
+    notes, protocol = list(collection.notes), spec.protocol or SplitSpec()
+    raw = _in_one_order(_selected(collection, spec, notes))
+    roles.refuse_shared_groups(raw)
+    data = settle(raw, spec, named_items=collection.named_items, notes=notes)
+    views, classes = _views(data, collection, spec)
     _check_protocol(views, classes, spec)
-    leave_one_out = bool(protocol and protocol.leave_one_class_out)
-    if leave_one_out and any(view.groups is not None for view in views.values()):
-        notes.append("Groups are not used: each class is left out with all its samples.")
-        views = {key: replace(view, groups=None) for key, view in views.items()}
+    by_item = spec.relevant == "item" or not classes
+    warnings = roles.shared_rows(data, spec, by_item=by_item)
     queries = spec.queries or SOURCES[spec.source].queries or spec.view_names
     datasets = []
     for x, y in combinations(views, 2):
@@ -35,96 +34,119 @@ def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Datas
             x=views[x],
             y=views[y],
             labelled=bool(classes),
-            unseen_classes=not classes or leave_one_out or bool(protocol and protocol.unseen_classes),
+            relevant="item" if by_item else "class",
+            gallery=roles.gallery_kind(data, spec),
+            unseen_classes=not classes or protocol.leave_one_class_out or protocol.unseen_classes,
             queries=tuple(side for side, view in (("x", x), ("y", y)) if view in queries),
-            fixed_split=_fixed_split(raw[x].sides, raw[y].sides),
+            fixed_split=roles.fixed_split({x: data.views[x], y: data.views[y]}, spec),
             family="" if len(views) == 2 else name,
             preprocess={"x": spec.preprocessing(x), "y": spec.preprocessing(y)},
             features=collection.features if _as_published(spec, {x, y}) else "",
-            notes=tuple(dict.fromkeys(notes + _unpaired_note(spec, x, y, paired=collection.paired))),
+            warnings=tuple(warnings),
             classes=classes,
-            leave_one_class_out=leave_one_out,
+            leave_one_class_out=protocol.leave_one_class_out,
         )
-        if dataset.queries:
-            datasets.append(_checked(dataset))
+        if not dataset.queries:
+            continue
+        own_notes = spelling_notes(classes) + _unpaired_notes(dataset, spec)
+        if np.array_equal(data.contents[x].hashes, data.contents[y].hashes):
+            own_notes.append(f"Views {x!r} and {y!r} hold the same values.")
+        dataset = _find_unseen(dataset, own_notes)
+        _check_scorable(dataset, own_notes)
+        datasets += _learning_curve(replace(dataset, notes=tuple(dict.fromkeys(notes + own_notes))), spec)
     return datasets
+
+
+def _selected(collection: Collection, spec: DatasetSpec, notes: list[str]) -> dict[str, RawView]:
+    """The rows that take part: those that have a role and a class that is asked for."""
+    views, protocol = {name: collection.views[name] for name in spec.view_names}, spec.protocol
+    if spec.classes:
+        views = keep_classes(views, spec.classes)
+    leaves_classes_out = protocol is not None and (
+        protocol.leave_one_class_out or (protocol.unseen_classes and spec.source == "ixmas")
+    )
+    for name, view in views.items():
+        keep = np.ones(len(view), dtype=bool) if view.roles is None else view.roles != Role.UNUSED
+        if view.labels is not None:
+            keep &= np.array([bool(label) for label in view.labels.tolist()])
+        if not keep.any():
+            raise InputError(f"no sample of view {name!r} is left: each lacks a label or is outside the split")
+        if not keep.all():
+            notes.append(
+                f"{keep.sum()} of {len(keep)} samples are used; the rest are outside the split or the classes."
+            )
+        view = view.take(np.flatnonzero(keep))
+        if protocol is not None and not protocol.given:
+            view = replace(view, roles=None)
+        if leaves_classes_out and view.groups is not None:
+            notes.append("Groups are not used: each class is left out with all its samples.")
+            view = replace(view, groups=None)
+        views[name] = view
+    return views
+
+
+def _in_one_order(views: dict[str, RawView]) -> dict[str, RawView]:
+    """A view with just one row for each row of the first view is put in that view's order."""
+    first = next(iter(views.values())).slots
+    order = np.argsort(first)
+    if len(np.unique(first)) < len(first):
+        return views
+    aligned = dict(views)
+    for name, view in views.items():
+        own_order = np.argsort(view.slots)
+        if np.array_equal(view.slots[own_order], first[order]):
+            aligned[name] = view.take(own_order[np.argsort(order)])
+    return aligned
+
+
+def _views(data: Settled, collection: Collection, spec: DatasetSpec) -> tuple[dict[str, View], tuple[str, ...]]:
+    """The views with their items, groups and classes numbered from 0, and the classes' names."""
+    ends = np.cumsum([len(view) for view in data.views.values()])
+    items = np.split(renumber(np.concatenate([view.items for view in data.views.values()])), ends[:-1])
+    raw = {name: replace(view, items=numbers) for (name, view), numbers in zip(data.views.items(), items, strict=True)}
+    labels, classes = number_classes(raw)
+    groups = np.unique(np.concatenate([[""], *(view.groups for view in raw.values() if view.groups is not None)]))
+    views = {
+        name: View(
+            name,
+            np.ascontiguousarray(view.features) if isinstance(view.features, np.ndarray) else view.features,
+            view.items,
+            labels[name],
+            groups=None if view.groups is None else np.searchsorted(groups, view.groups),
+            ids=view.ids,
+            columns=collection.columns.get(name, ()),
+            encoders=tuple(spec.encoders(name)) if isinstance(view.features, Media) else (),
+            copies=None if data.ties is None else data.ties[data.views[name].items],
+            places=None if np.array_equal(view.places, np.arange(len(view))) else view.places,
+        )
+        for name, view in raw.items()
+    }
+    return views, classes
 
 
 def _as_published(spec: DatasetSpec, views: set[str]) -> bool:
     source = SOURCES[spec.source]
     protocol = None if source.split is None else SplitSpec(**source.split)
-    return spec.protocol == protocol and not (spec.unpaired or spec.classes) and views <= set(source.views)
+    changed = spec.unpaired or spec.classes or spec.gallery or spec.train_sizes or spec.relevant == "item"
+    return spec.protocol == protocol and not changed and views <= set(source.views)
 
 
-def _unpaired_note(spec: DatasetSpec, x: str, y: str, *, paired: bool) -> list[str]:
-    if not spec.unpaired:
-        return []
+def _unpaired_notes(dataset: Dataset, spec: DatasetSpec) -> list[str]:
+    x, y = dataset.x.name, dataset.y.name
     counts = spec.unpaired_counts(x, y)
-    subset = f" Methods that need pairs train on the {min(counts)} a class that both views have." if paired else ""
-    return [f"Unpaired training: {counts[0]} samples a class in {x} and {counts[1]} in {y}.{subset}"]
+    if not counts:
+        return []
+    note = f"Unpaired training: {counts[0]} samples a class in {x} and {counts[1]} in {y}."
+    if dataset.paired:
+        note += f" Methods that need pairs train on the {min(counts)} a class that both views have."
+    return [note]
 
 
-def _names(labels: np.ndarray) -> Iterable[str]:
-    return chain.from_iterable(labels) if labels.dtype == object else labels.tolist()
-
-
-def _select(view: RawView, spec: DatasetSpec, notes: list[str]) -> RawView:
-    """The samples that take part: those on a side of the split, in the classes asked for."""
-    keep = np.ones(len(view.features), dtype=bool) if view.sides is None else view.sides != UNUSED
-    if view.labels is None:
-        if spec.classes:
-            raise InputError("`classes:` needs `labels:`")
-    else:
-        labels = view.labels
-        if spec.classes:
-            wanted, present = frozenset(map(str, spec.classes)), set(_names(labels))
-            if absent := sorted(wanted - present):
-                raise InputError("classes: " + unknown("class", absent[0], sorted(present, key=natural_key)[:50]))
-            several = labels.dtype == object
-            labels = labels & np.array(wanted) if several else np.where(np.isin(labels, list(wanted)), labels, "")
-        keep &= np.array([bool(label) for label in labels.tolist()])
-        view = replace(view, labels=labels)
-    if keep.all():
-        return view
-    notes.append(f"{keep.sum()} of {len(keep)} samples are used; the rest are outside the split or the classes.")
-    return view.take(keep)
-
-
-def _number(raw: dict[str, RawView], *, paired: bool) -> tuple[dict[str, View], tuple[str, ...]]:
-    """Training classes are numbered first, so that no test label can shift them."""
-    labels = {name: view.labels for name, view in raw.items() if view.labels is not None}
-    trained: set[str] = set()
-    for name, values in labels.items():
-        trained.update(_names(values if raw[name].sides is None else values[raw[name].sides == TRAIN]))
-    every = set(chain.from_iterable(map(_names, labels.values())))
-    classes = tuple(sorted(every, key=lambda label: (label not in trained, natural_key(label))))
-    several = any(values.dtype == object and max(map(len, values), default=0) > 1 for values in labels.values())
-    groups = np.unique(np.concatenate([[""], *(view.groups for view in raw.values() if view.groups is not None)]))
-    longest = max(len(view.features) for view in raw.values())
-    views = {
-        name: View(
-            name,
-            np.ascontiguousarray(view.features),
-            np.arange(len(view.features)) + (0 if paired else place * longest),
-            _encode(labels[name], classes, several=several) if labels else np.arange(len(view.features)),
-            None if view.groups is None else np.searchsorted(groups, view.groups),
-        )
-        for place, (name, view) in enumerate(raw.items())
-    }
-    if labels and len(classes) < 2:
-        raise InputError(f"the labels name {len(classes)} class(es), {list(classes)}; matching needs two or more")
-    return views, classes
-
-
-def _encode(labels: np.ndarray, classes: tuple[str, ...], *, several: bool) -> np.ndarray:
-    number = {label: index for index, label in enumerate(classes)}
-    numbers = np.array([number[label] for label in _names(labels)], dtype=np.int64)
-    if not several:
-        return numbers
-    matrix = np.zeros((len(labels), len(classes)), dtype=bool)
-    counts = list(map(len, labels)) if labels.dtype == object else 1
-    matrix[np.repeat(np.arange(len(labels)), counts), numbers] = True
-    return matrix
+def _learning_curve(dataset: Dataset, spec: DatasetSpec) -> list[Dataset]:
+    if not spec.train_sizes:
+        return [dataset]
+    sizes = sorted(set(spec.train_sizes))
+    return [replace(dataset, name=f"{dataset.name}/{size}", curve=dataset.name, train_size=size) for size in sizes]
 
 
 def _check_protocol(views: dict[str, View], classes: tuple[str, ...], spec: DatasetSpec) -> None:
@@ -141,41 +163,59 @@ def _check_protocol(views: dict[str, View], classes: tuple[str, ...], spec: Data
             raise InputError(f"`{key}` needs one class for each sample, but the data has {have}")
     if protocol.leave_one_class_out and len(classes) < 3:
         raise InputError(f"`leave_one_class_out` needs three or more classes, not {len(classes)}")
+    if not classes and (spec.relevant == "class" or spec.gallery == "train"):
+        raise InputError(f"`{'gallery: train' if spec.gallery == 'train' else 'relevant: class'}` needs `labels:`")
+    for name, view in views.items():
+        chosen = spec.preprocessing(name).get("encoder")
+        if chosen is not None and chosen not in view.encoders:
+            raise InputError(f"preprocess: {chosen!r} is not among the `encoder:` of view {name!r}")
 
 
-def _fixed_split(x: np.ndarray | None, y: np.ndarray | None) -> Split | None:
-    if x is None or y is None:
-        return None
-    train, test = (Rows(np.flatnonzero(x == side), np.flatnonzero(y == side)) for side in (TRAIN, TEST))
-    for part, rows in (("training", train), ("test", test)):
-        if min(len(rows.x), len(rows.y)) < 2:
-            raise InputError(f"the split leaves {min(len(rows.x), len(rows.y))} {part} sample(s); it needs two or more")
-    return Split("fixed", train, test)
-
-
-def _classes_in(labels: np.ndarray) -> set[int]:
-    return set((np.flatnonzero(labels.any(axis=0)) if labels.ndim == 2 else np.unique(labels)).tolist())
-
-
-def _checked(dataset: Dataset) -> Dataset:
-    """Refuses what cannot be scored, and finds out whether a given split's test classes are unseen."""
+def _find_unseen(dataset: Dataset, notes: list[str]) -> Dataset:
+    """Finds out whether the test classes are unseen: a given split shows it, and so do classes of one item each."""
     x, y, split = dataset.x, dataset.y, dataset.fixed_split
-    scored = (x.labels, y.labels) if split is None else (x.labels[split.test.x], y.labels[split.test.y])
-    in_x, in_y = map(_classes_in, scored)
-    if in_x != in_y and not dataset.multilabel:
-        label = min(in_x ^ in_y)
-        raise InputError(
-            f"class {dataset.class_name(label)!r} has no {'test ' if split else ''}sample in view "
-            f"{(y if label in in_x else x).name!r}, so it cannot be matched; name the classes to use in `classes:`"
+    if not dataset.labelled:
+        return dataset
+    if split is None:
+        each_its_own = not dataset.multilabel and len(dataset.classes) == len(np.union1d(x.items, y.items))
+        return replace(dataset, unseen_classes=dataset.unseen_classes or each_its_own)
+    tested = classes_in(x.labels[split.test.x])
+    new = tested - classes_in(x.labels[split.train.x]) - classes_in(y.labels[split.train.y])
+    unseen = new == tested and not dataset.multilabel
+    if new and not unseen:
+        notes.append(f"{len(new)} test class(es), such as {dataset.class_name(min(new))!r}, are not in training.")
+    return replace(dataset, unseen_classes=unseen)
+
+
+def _check_scorable(dataset: Dataset, notes: list[str]) -> None:
+    """Refuses a protocol in which queries have nothing to find."""
+    split = dataset.fixed_split
+    test = Rows(np.arange(len(dataset.x)), np.arange(len(dataset.y))) if split is None else split.test
+    gallery = test
+    if split is not None:
+        gallery = split.gallery or (split.train if dataset.gallery == "train" else test)
+    if gallery is test and dataset.relevant == "class" and not dataset.multilabel:
+        in_x, in_y = classes_in(dataset.x.labels[test.x]), classes_in(dataset.y.labels[test.y])
+        if in_x != in_y:
+            label = min(in_x ^ in_y)
+            raise InputError(
+                f"class {dataset.class_name(label)!r} has no {'test ' if split else ''}sample in view "
+                f"{(dataset.y if label in in_x else dataset.x).name!r}, so it cannot be matched; "
+                "name the classes to use in `classes:`"
+            )
+    for side in dataset.queries:
+        sought, offered = (
+            dataset.relevance(side)[test.of(side)],
+            dataset.relevance(other(side))[gallery.of(other(side))],
         )
-    spellings = Counter(label.casefold() for label in dataset.classes)
-    notes = []
-    if alike := [label for label in dataset.classes if spellings[label.casefold()] > 1]:
-        notes.append(f"Classes that differ only in case, such as {alike[0]!r}, are kept apart.")
-    unseen = dataset.unseen_classes
-    if split is not None and dataset.labelled:
-        new = in_x - _classes_in(x.labels[split.train.x]) - _classes_in(y.labels[split.train.y])
-        unseen = new == in_x and not dataset.multilabel
-        if new and not unseen:
-            notes.append(f"{len(new)} test class(es), such as {dataset.class_name(min(new))!r}, are not in training.")
-    return replace(dataset, unseen_classes=unseen, notes=(*dataset.notes, *notes))
+        found = sought[:, offered.any(axis=0)].any(axis=1) if sought.ndim == 2 else np.isin(sought, offered)
+        name = dataset.view(side).name
+        if not found.any():
+            advice = (
+                "; rows are partners if they share an id, in `items:` or `id:`" if dataset.relevant == "item" else ""
+            )
+            raise InputError(f"no query of view {name!r} has a row of its {dataset.relevant} in the gallery{advice}")
+        if not found.all():
+            notes.append(
+                f"{np.sum(~found)} row(s) of view {name!r} have nothing to find, and are not scored as queries."
+            )

@@ -8,7 +8,8 @@ from typing import Any
 
 from xmsearch.core.errors import InputError, unknown
 
-_FILE_KEYS = ("views", "labels", "groups", "train", "test", "id", "paired", "classes", "skip_unlabelled")
+_PART_KEYS = ("views", "items", "labels", "groups")
+_FILE_KEYS = (*_PART_KEYS, "train", "validation", "test", "id", "paired", "classes", "skip_unlabelled")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,10 @@ class Source:
     """Empty where the user names the views."""
     other_views: tuple[str, ...] = ()
     """Views that the paper leaves out."""
+    encoders: Mapping[str, str] = field(default_factory=dict)
+    """For each view of texts or images, the default encoder. None of these needs a download."""
+    subsets: tuple[str, ...] = ()
+    """The choices of ``subset:``. The first is the default."""
     queries: tuple[str, ...] = ()
     split: Mapping[str, Any] | None = None
     """The default ``split:``; None where one comes with the data."""
@@ -55,6 +60,9 @@ _WIKI: dict[str, Any] = {
     "url": "http://www.svcl.ucsd.edu/projects/crossmodal/wiki_nodata_top10cats.tar.gz",
     "sha256": _WIKI_SHA256,
 }
+_QMUL_SUBSETS = ("shoes", "chairs")
+MULTI30K_PARTS = {"train": "train", "validation": "val", "test": "test_2016_flickr"}
+"""How the names of each part's files start."""
 
 SOURCES: Mapping[str, Source] = {
     "mfeat": Source(
@@ -88,6 +96,46 @@ SOURCES: Mapping[str, Source] = {
         folder="voc2007",
         contents=("train.mat", "test.mat"),
     ),
+    "pascal-sentence": Source(
+        title="Pascal Sentence: 1000 photos in 20 classes, with about five captions each",
+        how_to_get="save the photos of https://vision.cs.uiuc.edu/pascal-sentences/ in images/, their captions in "
+        "captions.csv (name, caption) and their classes in items.csv (name, label)",
+        citation="Rashtchian, Young, Hodosh and Hockenmaier, Collecting image annotations using Amazon's Mechanical "
+        "Turk, NAACL HLT workshop 2010",
+        keys=("path", "encoder", "pool", "classes"),
+        views=("image", "text"),
+        encoders={"image": "hog", "text": "tfidf"},
+        split={"test_fraction": 0.2},
+        folder="pascal-sentence",
+        contents=("images", "captions.csv", "items.csv"),
+    ),
+    "qmul": Source(
+        title="QMUL sketches and photos' edge maps: 304 + 115 shoes, 200 + 97 chairs",
+        how_to_get="get the .mat files of edge maps and sketches that the authors published with their paper",
+        citation="Yu et al., Sketch me that shoe, CVPR 2016",
+        keys=("path", "subset", "encoder"),
+        views=("photo", "sketch"),
+        encoders={"photo": "hog", "sketch": "hog"},
+        subsets=_QMUL_SUBSETS,
+        queries=("sketch",),
+        folder="qmul",
+        contents=tuple(
+            f"{subset}_{kind}_db_{part}.mat"
+            for subset in _QMUL_SUBSETS
+            for kind in ("edge", "sketch")
+            for part in ("train", "test")
+        ),
+    ),
+    "multi30k": Source(
+        title="Multi30k: 29,000 + 1,014 + 1,000 sentences in English and German",
+        how_to_get="copy the files from data/task1/raw of https://github.com/multi30k/dataset",
+        citation="Elliott, Frank, Sima'an and Specia, Multi30K: multilingual English-German image descriptions, 2016",
+        keys=("path", "encoder"),
+        views=("en", "de"),
+        encoders={"en": "tfidf", "de": "tfidf"},
+        folder="multi30k",
+        contents=tuple(f"{stem}.{language}.gz" for stem in MULTI30K_PARTS.values() for language in ("en", "de")),
+    ),
     "hfb": Source(
         title="HFB visible and near-infrared faces: 70 + 30 subjects",
         how_to_get="request the images from CASIA; give your features as `views` and the subjects as `labels`",
@@ -101,7 +149,7 @@ SOURCES: Mapping[str, Source] = {
         citation="Weinland, Ronfard and Boyer, Free viewpoint action recognition using motion history volumes, 2006",
         split={"leave_one_class_out": True},
     ),
-    "files": Source(title="Your own features or images", how_to_get="run `xmsearch init FILE...`", split={}),
+    "files": Source(title="Your own features, texts or images", how_to_get="run `xmsearch init FILE...`", split={}),
 }
 
 

@@ -14,8 +14,8 @@ from xmsearch.data.spec import DatasetSpec
 
 
 def load(name: str, spec: DatasetSpec, base: Path) -> list[Dataset]:
-    """One data set for each pair of views. Relative paths start at ``base``."""
-    module = "files" if SOURCES[spec.source].own_files else spec.source.removesuffix("-reduced")
+    """One data set for each pair of views and each training size. Relative paths start at ``base``."""
+    module = "files" if SOURCES[spec.source].own_files else spec.source.removesuffix("-reduced").replace("-", "_")
     try:
         return assemble(name, import_module(f"xmsearch.data.sources.{module}").read(spec, base), spec)
     except InputError as error:

@@ -18,9 +18,9 @@ _PUBLISHED = (88, 100)
 def read(spec: DatasetSpec, base: Path) -> Collection:
     folder = locate(spec.source, spec.path, base)
     train, test = _pairs(folder, "Training"), _pairs(folder, "Testing")
-    sides = train_then_test(len(train), len(test))
+    roles = train_then_test(len(train), len(test))
     views = {
-        name: RawView(pixels(list(paths), int(np.prod(CUHK_CROP))), sides=sides)
+        name: RawView.in_order(pixels(list(paths), int(np.prod(CUHK_CROP))), roles=roles)
         for name, paths in zip(("photo", "sketch"), zip(*train, *test, strict=True), strict=True)
     }
     notes = ["Images are cropped to 155 × 200 at the centre; the GCDL paper does not say where it cropped."]

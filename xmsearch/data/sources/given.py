@@ -6,24 +6,27 @@ import numpy as np
 
 from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import Library
-from xmsearch.data.sources.collection import TEST, TRAIN, UNUSED, train_then_test
+from xmsearch.data.sources.collection import Role
 from xmsearch.data.sources.columns import chosen_columns, index_columns, names_of
-from xmsearch.data.sources.ids import join
+from xmsearch.data.sources.ids import look_up
+from xmsearch.data.sources.joining import Join
 from xmsearch.data.spec import FileSpec, SplitSpec
 
 _WORDS = {
-    **dict.fromkeys(("train", "training", "tr", "trainval", "val", "valid", "validation", "dev"), TRAIN),
-    **dict.fromkeys(("test", "testing", "te"), TEST),
+    **dict.fromkeys(("train", "training", "tr", "trainval", "restval"), Role.TRAIN),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), Role.VALIDATION),
+    **dict.fromkeys(("test", "testing", "te", "query"), Role.TEST),
+    **dict.fromkeys(("gallery", "database", "db", "retrieval"), Role.GALLERY),
 }
 
 
-def sides_from_words(origin: str, words: np.ndarray) -> np.ndarray:
-    """Validation rows join the training set, in which the search makes its own folds."""
+def roles_from_words(origin: str, words: np.ndarray) -> np.ndarray:
     try:
         return np.array([_WORDS[word.lower()] for word in words.tolist()])
     except KeyError as error:
         raise InputError(
-            f"{origin}: a split column holds train, val or test, not {error}; give a 0/1 mask as `train:` or `test:`"
+            f"{origin}: a split column holds train, validation, test or gallery, not {error}; "
+            "give a 0/1 mask as `train:` or `test:`"
         ) from None
 
 
@@ -36,33 +39,66 @@ class _List:
         return len(self.values) == count and bool(np.isin(self.values, ("0", "1")).all())
 
 
-def given_sides(split: SplitSpec, library: Library, count: int, ids: np.ndarray | None, notes: list[str]) -> np.ndarray:
+def roles_from_lists(split: SplitSpec, library: Library, join: Join, notes: list[str]) -> np.ndarray:
+    """Each item's role. Indices, masks and ``train_first`` count the rows of the first view."""
+    if not join.paired:
+        raise InputError("one list of rows cannot split views that are not paired; give `train:` and `test:` files")
+    listed = _listed_items(split, library, join, notes)
+    if len(listed) == 2 and len(both := np.intersect1d(listed[Role.TRAIN], listed[Role.TEST])):
+        origin = " and ".join(file.file for file in (split.train, split.test) if file)
+        example = f"sample {both[0] + 1}" if join.ids is None else repr(str(join.ids[both[0]]))
+        raise InputError(f"{origin} share {len(both)} sample(s), such as {example}; training and test must not overlap")
+    the_rest = Role.UNUSED if len(listed) == 2 else Role.TEST if Role.TRAIN in listed else Role.TRAIN
+    roles = np.full(len(join), the_rest)
+    for role, items in listed.items():
+        roles[items] = role
+    return roles
+
+
+def _listed_items(split: SplitSpec, library: Library, join: Join, notes: list[str]) -> dict[Role, np.ndarray]:
+    count, ids = len(join.views[0]), join.ids
     if split.train_first:
         if split.train_first >= count:
             raise InputError(f"`train_first: {split.train_first}` leaves none of the {count} samples for the test")
-        return train_then_test(split.train_first, count - split.train_first)
-    files = {side: file for side, file in ((TRAIN, split.train), (TEST, split.test)) if file}
-    lists = {side: _read(library, file, alone=len(files) == 1) for side, file in files.items()}
-    indexed = [entry for entry in lists.values() if not entry.is_mask(count)]
-    by_id = ids is not None and split.index_base is None
-    base = 0 if by_id or not indexed else _base(indexed, count, split.index_base)
-    sides = np.full(count, UNUSED if len(lists) == 2 else TEST if TRAIN in lists else TRAIN)
-    for side, entry in lists.items():
-        if entry.is_mask(count):
-            rows = np.flatnonzero(entry.values == "1")
-        else:
-            rows = (
-                join("the data", ids, entry.origin, entry.values) if by_id and ids is not None else _rows(entry, base)
-            )
-        if side == TEST and len(lists) == 2 and (both := rows[sides[rows] == TRAIN]).size:
-            raise InputError(
-                f"{lists[TRAIN].origin} and {entry.origin} share {both.size} sample(s), such as sample {both[0] + 1}; "
-                "training and test must not overlap"
-            )
-        sides[rows] = side
-    if indexed:
-        notes.append("The split lists ids." if by_id else f"The split's indices count from {base}.")
-    return sides
+        return {Role.TRAIN: _items_at(join, np.arange(split.train_first), "`train_first`")}
+    files = {role: file for role, file in ((Role.TRAIN, split.train), (Role.TEST, split.test)) if file}
+    lists = {role: _read(library, file, alone=len(files) == 1) for role, file in files.items()}
+    masks = {role: entry for role, entry in lists.items() if entry.is_mask(count)}
+    others = {role: entry for role, entry in lists.items() if role not in masks}
+    listed = {role: _items_at(join, np.flatnonzero(mask.values == "1"), mask.origin) for role, mask in masks.items()}
+    if others and ids is not None and split.index_base is None:
+        notes.append("The split lists ids.")
+        listed |= {role: _items_named(entry, ids) for role, entry in others.items()}
+    elif others:
+        base = _base(list(others.values()), count, split.index_base)
+        notes.append(f"The split's indices count from {base}.")
+        listed |= {role: _items_at(join, _rows(entry, base), entry.origin) for role, entry in others.items()}
+    return listed
+
+
+def _items_at(join: Join, rows: np.ndarray, origin: str) -> np.ndarray:
+    """The items in these rows of the first view."""
+    for table in (entry.table for entry in join.views if entry.table.shifted):
+        raise InputError(
+            f"{table.origin}: line {table.gaps[0]} is empty, so it is unclear which rows {origin} counts; "
+            "delete the line, and correct the split if it stood for a sample"
+        )
+    items = join.items[join.views[0]]
+    if len(cut := np.intersect1d(items[rows], np.delete(items, rows))):
+        raise InputError(
+            f"{origin} takes some rows of {len(cut)} item(s) and leaves others; an item's rows must stay together"
+        )
+    return items[rows]
+
+
+def _items_named(entry: _List, ids: np.ndarray) -> np.ndarray:
+    items = look_up(entry.values, ids)
+    if (absent := items < 0).any():
+        raise InputError(
+            f"the data lacks {absent.sum()} id(s) of {entry.origin}, such as {str(entry.values[absent.argmax()])!r}; "
+            "if it lists row numbers, say `index_base:`"
+        )
+    return items
 
 
 def _read(library: Library, file: FileSpec, *, alone: bool) -> _List:

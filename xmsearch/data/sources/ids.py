@@ -1,41 +1,45 @@
 """Matching the rows of different files by their ids."""
 
+from collections.abc import Callable
 from itertools import product
-from pathlib import PurePosixPath
 
 import numpy as np
 
 from xmsearch.core.errors import InputError
-from xmsearch.data.readers.images import SUFFIXES
+from xmsearch.data.readers.folders import SUFFIXES, file_key
 from xmsearch.data.sources.columns import is_counter
 
 
-def keys(ids: np.ndarray) -> list[str]:
-    """An image is known by its name without the suffix, and without its folder where that is enough."""
-    names = ids.tolist()
-    if not all(name.lower().endswith(SUFFIXES) for name in names):
-        return names
-    paths = [PurePosixPath(name.replace("\\", "/")) for name in names]
-    stems = [path.stem for path in paths]
-    return stems if len(set(stems)) == len(stems) else [str(path.with_suffix("")) for path in paths]
+def keys(*columns: np.ndarray) -> list[list[str]]:
+    """Each column of ids in the form in which they are compared.
+
+    Where a column names files, the suffix is left out, and the folder too, as long as that tells the files apart.
+    """
+    names = [column.tolist() for column in columns]
+    if any(all(name.lower().endswith(SUFFIXES) for name in column) for column in names):
+        forms: list[Callable[[str], str]] = [_without_folder, file_key]
+        for form in forms:
+            shortened = [list(map(form, column)) for column in names]
+            if all(len(set(short)) == len(set(full)) for short, full in zip(shortened, names, strict=True)):
+                return shortened
+    return names
 
 
-def positions(origin: str, ids: np.ndarray) -> dict[str, int]:
-    rows: dict[str, int] = {}
-    for row, key in enumerate(keys(ids)):
-        if not key:
-            raise InputError(f"{origin}: sample {row + 1} has no id")
-        if rows.setdefault(key, row) != row:
-            raise InputError(f"{origin}: samples {rows[key] + 1} and {row + 1} have the same id, {key!r}")
-    return rows
+def _without_folder(name: str) -> str:
+    return file_key(name).rpartition("/")[2]
 
 
-def join(origin: str, ids: np.ndarray, other: str, wanted: np.ndarray) -> np.ndarray:
-    """The row of ``origin`` for each id of ``other``."""
-    rows, names = positions(origin, ids), positions(other, wanted)
-    if missing := [key for key in names if key not in rows]:
-        raise InputError(f"{origin} lacks {len(missing)} id(s) of {other}, such as {missing[0]!r}")
-    return np.array([rows[key] for key in names])
+def look_up(wanted: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The place in ``ids`` of each wanted id, or -1."""
+    of_wanted, of_ids = keys(wanted, ids)
+    places = {key: place for place, key in enumerate(of_ids)}
+    return np.array([places.get(key, -1) for key in of_wanted], dtype=np.int64)
+
+
+def counts_from(ids: np.ndarray) -> int | None:
+    """0 or 1, if the distinct ids are just the whole numbers from there on."""
+    distinct = set(ids.tolist())
+    return next((start for start in (0, 1) if distinct == set(map(str, range(start, start + len(distinct))))), None)
 
 
 def refuse_other_order(origin: str, ids: list[np.ndarray], other: str, others: list[np.ndarray]) -> None:
@@ -51,7 +55,7 @@ def refuse_other_order(origin: str, ids: list[np.ndarray], other: str, others: l
 def _compare_order(origin: str, ids: np.ndarray, other: str, others: np.ndarray) -> None:
     if is_counter(ids) and is_counter(others):
         return
-    mine, theirs = keys(ids), keys(others)
+    mine, theirs = keys(ids, others)
     known = set(theirs)
     # A count shares values with any numeric id by chance, unless the id is that count shuffled.
     if (is_counter(ids) or is_counter(others)) and known != set(mine):

@@ -17,7 +17,9 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
     digits = np.repeat(np.arange(10), 200).astype(str)
     with (files("xmsearch.data.sources") / "mfeat.npz").open("rb") as stream, np.load(stream) as bundle:
         views = {
-            name: RawView(bundle[f"{name}_digits"] / (10 ** bundle[f"{name}_decimals"].astype(np.int64)), digits)
+            name: RawView.in_order(
+                bundle[f"{name}_digits"] / (10 ** bundle[f"{name}_decimals"].astype(np.int64)), labels=digits
+            )
             for name in spec.view_names
         }
     return Collection(views, features="mfeat")

@@ -22,8 +22,10 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
         raise InputError(f"train.mat has {train[0].shape[1]} GIST features but test.mat has {test[0].shape[1]}")
     gist, tags, labels = (np.concatenate(pair) for pair in zip(train, test, strict=True))
     sizes = len(train[0]), len(test[0])
-    sides = train_then_test(*sizes)
-    views = {"image": RawView(gist, labels, sides=sides), "text": RawView(tags, labels, sides=sides)}
+    roles = train_then_test(*sizes)
+    views = {
+        name: RawView.in_order(rows, labels=labels, roles=roles) for name, rows in (("image", gist), ("text", tags))
+    }
     if sizes == _PUBLISHED:
         return Collection(views, features="voc2007")
     return Collection(views, notes=[f"{sizes[0]} + {sizes[1]} single-label pairs, where the paper has 2808 + 2841."])

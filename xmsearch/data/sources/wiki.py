@@ -8,7 +8,7 @@ from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest
 from xmsearch.data.catalog import locate
 from xmsearch.data.readers.library import Library
-from xmsearch.data.sources.collection import Collection, RawView, train_then_test
+from xmsearch.data.sources.collection import Collection, RawView, stack, train_then_test
 from xmsearch.data.sources.columns import features_of
 from xmsearch.data.sources.orientation import with_samples
 from xmsearch.data.spec import DatasetSpec, FileSpec
@@ -24,17 +24,21 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
     parts = [_labels(library, folder / f"{part}set_txt_img_cat.list") for part in ("train", "test")]
     labels, sizes = np.concatenate(parts), [len(part) for part in parts]
     views, notes = {}, list[str]()
+    is_replaced = False
     for view, letter in (("image", "I"), ("text", "T")):
-        own = [part.files[view] for part in spec.parts if view in part.files]
+        own = [part.files[view] for part in spec.parts.values() if view in part.files]
         files = own or [FileSpec(file=f"{folder / 'raw_features.mat'}:{letter}_{part}") for part in ("tr", "te")]
         features = _features(library, files, sizes if len(files) == 2 else [len(labels)], notes)
-        views[view] = RawView(features, labels, sides=train_then_test(*sizes))
+        views[view] = RawView.in_order(features, labels=labels, roles=train_then_test(*sizes))
         if own:
+            is_replaced = True
             notes.append(f"The {view} features are from {own[0].file}, not the published ones.")
-    published = digest([view.features for view in views.values()], labels.tolist(), sizes) == _PUBLISHED
+    published = (
+        not is_replaced and digest([view.features for view in views.values()], labels.tolist(), sizes) == _PUBLISHED
+    )
     if spec.source == "wiki":
         return Collection(views, features="wiki-sift-lda" if published else "", notes=notes)
-    views = {name: view.take(np.isin(labels, _REDUCED)) for name, view in views.items()}
+    views = {name: view.take(np.flatnonzero(np.isin(labels, _REDUCED))) for name, view in views.items()}
     notes.append("The GCDL paper does not say which samples of each class it kept, so each repeat draws its own.")
     return Collection(views, features="wiki-reduced" if published else "", notes=notes)
 
@@ -50,6 +54,8 @@ def _labels(library: Library, path: Path) -> np.ndarray:
 def _features(library: Library, files: list[FileSpec], sizes: list[int], notes: list[str]) -> np.ndarray:
     blocks = []
     for file, size in zip(files, sizes, strict=True):
+        if file.encoder or file.pool:
+            raise InputError(f"{file.file}: Wiki's views are numbers, one row a document; use `source: files`")
         if file.id is not None or file.label is not None:
             raise InputError(
                 f"{file.file}: Wiki's rows and labels follow its .list files; use `drop:` for other columns"
@@ -61,4 +67,4 @@ def _features(library: Library, files: list[FileSpec], sizes: list[int], notes: 
         raise InputError(
             f"{files[0].file} has {blocks[0].shape[1]} features but {files[1].file} has {blocks[1].shape[1]}"
         )
-    return np.ascontiguousarray(np.concatenate(blocks))
+    return stack(blocks)

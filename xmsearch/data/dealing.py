@@ -1,0 +1,152 @@
+"""Deals rows out to the sides of a split, or to folds.
+
+What is dealt is a *unit*, a set of rows that must stay together: an item, a group or an unseen class, with whatever
+holds a copy of its rows. Units are dealt within *strata*. Both are numbered in order of appearance, so a draw depends
+only on the rows that it divides.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xmsearch.core.dataset import SIDES, Dataset, Rows
+from xmsearch.core.errors import InputError
+from xmsearch.data.numbering import first_rows, linked, ranks, renumber
+
+_DRAWS = 50
+"""Units that mix classes cannot be stratified exactly, so a draw that strands a class is made again."""
+
+
+@dataclass(frozen=True)
+class Units:
+    of_row: np.ndarray
+    """The unit of each of x's rows, then of each of y's."""
+    strata: np.ndarray
+    """The stratum of each unit."""
+    kind: str
+    """What messages call them."""
+
+    def __len__(self) -> int:
+        return len(self.strata)
+
+    def shuffled(self, rng: np.random.Generator) -> np.ndarray:
+        """The units in random order within their strata."""
+        return np.lexsort((rng.permutation(len(self)), self.strata))
+
+
+def stacked(dataset: Dataset, rows: Rows, field: str) -> np.ndarray:
+    """A field of the views, such as ``items``, for x's rows and then y's."""
+    return np.concatenate([getattr(dataset.view(side), field)[rows.of(side)] for side in SIDES])
+
+
+def cut(rows: Rows, held: np.ndarray) -> tuple[Rows, Rows]:
+    """The rows kept and the rows held out, from a mask over x's rows followed by y's."""
+    in_x, in_y = held[: len(rows.x)], held[len(rows.x) :]
+    return Rows(rows.x[~in_x], rows.y[~in_y]), Rows(rows.x[in_x], rows.y[in_y])
+
+
+def class_of_row(dataset: Dataset, rows: Rows) -> np.ndarray:
+    """The class by which each row is stratified. Of several labels, that is the rarest."""
+    labels = stacked(dataset, rows, "labels")
+    if not dataset.multilabel:
+        return renumber(labels)
+    by_rarity = np.argsort(labels.sum(axis=0), kind="stable")
+    return renumber(by_rarity[labels[:, by_rarity].argmax(axis=1)])
+
+
+def presence(units: np.ndarray, rows: Rows) -> np.ndarray:
+    """For each unit: 1 if it has rows of x alone, 2 if of y alone, and 3 if of both."""
+    views = np.zeros(units.max() + 1, dtype=int)
+    views[units[: len(rows.x)]] = 1
+    views[units[len(rows.x) :]] |= 2
+    return views
+
+
+def units_of(dataset: Dataset, rows: Rows) -> Units:
+    copies = None if dataset.x.copies is None else stacked(dataset, rows, "copies")
+    groups = None if dataset.x.groups is None else stacked(dataset, rows, "groups")
+    if dataset.unseen_classes:
+        units = linked(stacked(dataset, rows, "labels"), groups, copies)
+        if groups is None and not dataset.labelled:
+            return Units(units, presence(units, rows), "pairs")
+        kind = "classes" if groups is None else "groups that share no class"
+        return Units(units, np.zeros(units.max() + 1, dtype=int), kind)
+    classes = class_of_row(dataset, rows)
+    if groups is not None:
+        units = linked(groups, copies)
+        return Units(units, classes[first_rows(units)], "groups")
+    units = renumber(stacked(dataset, rows, "items") if copies is None else copies)
+    # Pairs, rows of x alone and rows of y alone are dealt separately, so that every fold gets its share of each.
+    return Units(units, 4 * classes[first_rows(units)] + presence(units, rows), "samples")
+
+
+def divide(
+    dataset: Dataset, rows: Rows, k: int, fraction: float, rng: np.random.Generator, purpose: str
+) -> list[tuple[Rows, Rows]]:
+    """The rows kept and held out in each of ``k`` folds or, if ``k`` is 1, in one hold-out of ``fraction``."""
+    units = units_of(dataset, rows)
+    by_class = not (dataset.unseen_classes or dataset.multilabel)
+    stratified = by_class and units.kind == "samples"
+    if dataset.x.copies is not None:
+        purpose += "; equal rows count once, unless `copies: false`"
+    if stratified:
+        # At the low end of a learning curve, a fold may lack a class.
+        least = 2 if dataset.train_size else max(k, 2)
+        for side, of_row in zip(SIDES, np.split(units.of_row, [len(rows.x)]), strict=True):
+            require_samples(dataset, side, rows.of(side), of_row, least, purpose)
+    # A gallery of one class would be ranked perfectly by any method.
+    fewest = 2 if dataset.unseen_classes and dataset.x.groups is None and not dataset.leave_one_class_out else 1
+    if len(units) < fewest * max(k, 2):
+        raise InputError(f"dataset {dataset.name!r}: {len(units)} {units.kind} are too few for {purpose}")
+    for _ in range(_DRAWS):
+        order, fold = units.shuffled(rng), np.empty(len(units), dtype=int)
+        if k > 1:
+            fold[order] = np.arange(len(order)) % k
+        elif stratified:
+            fold[order] = ~_share_of_each(units.strata[order], fraction)
+        else:
+            fold[order] = ~_evenly_spaced(len(order), fraction, fewest, rng)
+        parts = [cut(rows, fold[units.of_row] == index) for index in range(k)]
+        fault = _fault(dataset, parts, by_class=by_class)
+        if fault is None:
+            return parts
+    raise InputError(f"dataset {dataset.name!r}: {fault} too few {units.kind} for {purpose}")
+
+
+def require_samples(dataset: Dataset, side: str, rows: np.ndarray, units: np.ndarray, least: int, purpose: str) -> None:
+    """Every class must have ``least`` units among these rows of a view. ``units`` has the unit of each row."""
+    view, n_units = dataset.view(side), units.max() + 1
+    labels, sizes = np.unique(np.unique(view.labels[rows] * n_units + units) // n_units, return_counts=True)
+    if sizes.min() < least:
+        raise InputError(
+            f"dataset {dataset.name!r}: class {dataset.class_name(labels[sizes.argmin()])!r} has only {sizes.min()} "
+            f"sample(s) of view {view.name!r} to draw on, too few for {purpose}"
+        )
+
+
+def _share_of_each(strata: np.ndarray, fraction: float) -> np.ndarray:
+    """Marks the first ``fraction`` of each sorted stratum: at least one unit, but never all."""
+    rank, size = ranks(strata)
+    return rank < np.minimum(np.maximum(np.floor(size * fraction + 0.5), 1), size - 1)
+
+
+def _evenly_spaced(size: int, fraction: float, least: int, rng: np.random.Generator) -> np.ndarray:
+    """Marks ``fraction`` of the positions at even steps, which gives each stratum its share to within one."""
+    count = int(np.clip(round(size * fraction), least, size - least))
+    marks = np.zeros(size, dtype=bool)
+    marks[(np.arange(count) * size + rng.integers(size)) // count] = True
+    return marks
+
+
+def _fault(dataset: Dataset, parts: list[tuple[Rows, Rows]], *, by_class: bool) -> str | None:
+    """What is left with no rows on one side, as the start of a sentence."""
+    for kept, held in parts:
+        for side in SIDES:
+            view, seen, unseen = dataset.view(side), kept.of(side), held.of(side)
+            if not (len(seen) and len(unseen)):
+                return f"view {view.name!r} has"
+            if by_class and not (known := np.isin(view.labels[unseen], view.labels[seen])).all():
+                return f"class {dataset.class_name(view.labels[unseen][~known].min())!r} has"
+        if dataset.relevant == "item" and not np.isin(dataset.x.items[held.x], dataset.y.items[held.y]).any():
+            return "the items that have both views are"
+    return None
