@@ -40,7 +40,23 @@ CHANGES = {
     "space": "latent",
     "balance": 1.0,
 }
-ADJUSTABLE = ["gcdl", "gcdl1", "gcdl2", "rlpls", "posterior", "cca", "mcca", "ccca", "kcca", "kmcca", "kccca", "pls", "kpls", "bilinear", "eigentransform"]
+ADJUSTABLE = [
+    "gcdl",
+    "gcdl1",
+    "gcdl2",
+    "rlpls",
+    "posterior",
+    "cca",
+    "mcca",
+    "ccca",
+    "kcca",
+    "kmcca",
+    "kccca",
+    "pls",
+    "kpls",
+    "bilinear",
+    "eigentransform",
+]
 ADJUSTABLE += ["gmlda", "gmmfa", "mvda", "mvda_vc", "ctsvm", "rkcca", "rkctsvm"]
 ITERATIVE = ["gcdl", "gcdl1", "gcdl2", "csc", "scdl", "cdl", "slim2", "lgcfl"]
 

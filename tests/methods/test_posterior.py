@@ -5,6 +5,7 @@ from scipy.special import softmax
 from xmsearch.core.errors import InputError
 from xmsearch.core.memo import Memo
 from xmsearch.methods.posterior import Posterior
+from xmsearch.solvers import stacking
 
 PRIORS = np.array([0.5, 0.3, 0.2])
 
@@ -70,3 +71,12 @@ def test_only_the_weaker_view_is_helped_and_guidance_needs_pairs():
         np.testing.assert_allclose(helped.embed(weak, "x").sum(axis=1), 1)
     unpaired = Posterior(guidance=0.5).fit(weak, strong, labels, labels)
     assert np.array_equal(unpaired.embed(weak, "x"), plain.embed(weak, "x"))
+
+
+def test_with_many_rows_a_sample_calibrates_and_guides(monkeypatch):
+    monkeypatch.setattr(stacking, "MAX_HELD_OUT", 400)
+    (rows, labels, _), (new, _, truth) = draw(1200, 0), draw(300, 2)
+    model = Posterior(rank=60, guidance=0.5).fit(rows, rows + 20, labels)
+    assert len(model.classifiers_["x"].held_out) == 400
+    assert np.abs(model.embed(new, "x") - truth).mean() < 0.05
+    assert np.abs(model.embed(new + 20, "y") - truth).mean() < 0.05

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import cosine_similarity
 
 from xmsearch.core.measures import unit_rows
 from xmsearch.solvers import coupling
@@ -37,7 +38,7 @@ def test_energy_and_code_step(views):
     p = unit_rows(y @ to_y) @ to_x.T  # Eq. 15
     term = coupling.code_term(to_x, of_x, along_y, 0.3)
     np.testing.assert_allclose(term.gram, 0.3 * p.T @ p)  # Eq. 16–18
-    np.testing.assert_allclose(term.targets, 0.3 * k @ p, rtol=1e-6)
+    np.testing.assert_allclose(term.targets, 0.3 * k @ p, atol=1e-5)
 
 
 def test_covariances(views):
@@ -79,3 +80,30 @@ def test_fast_cca_keeps_the_correlated_directions(views):
     np.testing.assert_allclose(fast.correlations, plain.correlations)
     signs = np.sign(fast.x[0] * plain.x[0])
     np.testing.assert_allclose([fast.x * signs, fast.y * signs], plain[:2], atol=1e-8)
+
+
+def test_several_labels_a_sample():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 30, N_ATOMS))
+    labels = rng.random((30, N_CLASSES)) < 0.3  # some rows have none
+    classes, likeness = Classes.of(labels, N_CLASSES), cosine_similarity(labels)
+    k, identity = -0.5 + 1.3 * likeness, np.eye(N_ATOMS)
+    along_x, along_y = Directions.of(x, identity, classes), Directions.of(y, identity, classes)
+    expected = np.square(k - cosine_similarity(x, y)).sum()
+    assert coupling.energy(along_x, along_y, classes, classes) == pytest.approx(expected)
+    np.testing.assert_allclose(coupling.code_term(identity, classes, along_y, 1).targets, k @ unit_rows(y), atol=1e-5)
+    moments = [x.T * likeness.sum(axis=1) @ x, y.T * likeness.sum(axis=0) @ y, x.T @ likeness @ y] / likeness.sum()
+    np.testing.assert_allclose(cluster_covariances(x, y, labels, labels, N_CLASSES), moments, atol=1e-6)
+    rivals = [set(np.flatnonzero(row == 0)) - {i} for i, row in enumerate(likeness)]
+    from_x = sum(np.outer(x[i], y[j]) for i in range(30) for j in nearest(y, i, rivals[i], 1))
+    from_y = sum(np.outer(x[j], y[i]) for i in range(30) for j in nearest(x, i, rivals[i], 1))
+    np.testing.assert_allclose(coupling.sample_rivalry(x, y, classes, classes, 1), from_x + from_y)
+
+
+def test_a_sample_of_many_points_estimates_the_rivalry(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(3000, 3))
+    classes = Classes.of(np.arange(3000) % 3, 3)
+    exact = coupling.sample_rivalry(x, x, classes, classes, 1)
+    monkeypatch.setattr(coupling, "MAX_COMPARISONS", 1)
+    estimate = coupling.sample_rivalry(x, x, classes, classes, 1)
+    assert 0 < np.linalg.norm(estimate - exact) < 0.1 * np.linalg.norm(exact)

@@ -3,6 +3,7 @@ import pytest
 from ikpls.numpy import PLS
 from sklearn.cross_decomposition import PLSRegression
 
+from xmsearch.solvers import kernels
 from xmsearch.solvers.kernels import fit_kernel, kernel_features
 from xmsearch.solvers.pls import kernel_pls, pls
 
@@ -77,3 +78,16 @@ def test_float32_rounding_is_not_fitted(form, width):
     centred = targets - targets.mean(axis=0)
     residual = np.square(centred - model.predict(rows)).sum() / np.square(centred).sum()
     assert residual == pytest.approx(model.components.residuals[-1], abs=0.01)
+
+
+@pytest.mark.parametrize("form", ["direct", "dual"])
+def test_the_low_rank_path_in_blocks_matches_ikpls_on_the_whole_kernel(form, monkeypatch):
+    rows, targets, new = draw(12, 5)
+    if form == "direct":
+        mapping, inputs = fit_kernel(rows, "rbf", 1.0, kernels.pick_landmarks(len(rows), 30))
+    else:
+        mapping, inputs = kernel_features(rows, "rbf", 1.0, 30)
+    expected = by_ikpls(inputs.astype(float), targets, mapping.transform(new), 6)
+    monkeypatch.setattr(kernels, "_BLOCK", 500)
+    model = kernel_pls(rows, targets, 6, kind="rbf", width=1.0, form=form, rank=30)
+    np.testing.assert_allclose(model.predict(new), expected, atol=1e-3)

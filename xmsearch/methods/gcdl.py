@@ -50,6 +50,7 @@ class GCDL(DictionaryMatcher):
     """
 
     needs_pairs = False
+    multilabel = True
     least_atoms = 70
     adjustable: ClassVar[tuple[str, ...]] = ("ridge", "weighting")
     citation = "Mandal and Biswas, Generalized Coupled Dictionary Learning, IEEE Trans. Image Processing, 2016"

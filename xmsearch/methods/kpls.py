@@ -8,7 +8,7 @@ from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
 from xmsearch.core.matcher import by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.pls import PLS
-from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
+from xmsearch.solvers.kernels import KERNELS, kernel_choices, streamed_kernel_bytes
 from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
 
 
@@ -51,7 +51,7 @@ class KernelPLS(PLS):
         }
 
     def peak_bytes(self, data: DataProfile) -> int:
-        return super().peak_bytes(data) + kernel_bytes(by_side(self.output, data.y, data.x), self.rank)
+        return super().peak_bytes(data) + streamed_kernel_bytes(by_side(self.output, data.y, data.x), self.rank)
 
     def _regress(self, inputs: np.ndarray, outputs: np.ndarray) -> KernelRegression:
         return kernel_pls(

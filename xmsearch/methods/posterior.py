@@ -10,8 +10,9 @@ from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher, Side
 from xmsearch.core.memo import shared
 from xmsearch.core.space import Choice, DataProfile, Range, Space
+from xmsearch.solvers.classes import membership
 from xmsearch.solvers.forest import Forest, fit_forest
-from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, kernel_bytes, resolve_kernel
+from xmsearch.solvers.kernels import HISTOGRAM_KERNELS, resolve_kernel, streamed_kernel_bytes
 from xmsearch.solvers.stacking import Stack, fit_stack
 
 MAX_CLASSES = 1000
@@ -34,6 +35,7 @@ class Posterior(Matcher):
 
     needs_pairs = False
     needs_labels = True
+    multilabel = True
     needs_seen_classes = True
     adjustable: ClassVar[tuple[str, ...]] = ("balance",)
     citation = "xmsearch's own; after semantic matching (Rasiwasia et al., 2010) and stacking (Wolpert, 1992)"
@@ -78,12 +80,14 @@ class Posterior(Matcher):
         strong, weak = sorted(stacks, key=lambda view: stacks[view].softmax.log_losses[-1])
         rows, classes = views[weak]
         if self.guidance and labels_y is None:
-            given = classes[:, None] == np.arange(data.n_classes)
-            stacks[weak] = classifier(weak, (1 - self.guidance) * given + self.guidance * stacks[strong].held_out)
+            advice = stacks[strong].training_probabilities(views[strong][0])
+            soft_labels = (1 - self.guidance) * membership(classes, data.n_classes) + self.guidance * advice
+            stacks[weak] = classifier(weak, soft_labels)
         self.forests_ = {}
         if self.n_trees:
             self.forests_[weak] = fit_forest(rows, classes, data.n_classes, self.n_trees, self.random_state)
-        counts = np.bincount(np.concatenate([data.labels_x, data.labels_y]))
+        counts = sum(membership(labels, data.n_classes).sum(axis=0) for labels in (data.labels_x, data.labels_y))
+        counts = np.maximum(counts, 1)  # a column of a label matrix may be empty
         self.priors_ = counts / counts.sum()
         self.history_ = {f"log_loss_{view}": stack.softmax.log_losses for view, stack in self.classifiers_.items()}
         self._work = ()
@@ -107,7 +111,12 @@ class Posterior(Matcher):
 
     def peak_bytes(self, data: DataProfile) -> int:
         scores = 200 * data.n_classes * max(data.x.n_samples, data.y.n_samples)
-        return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + scores + 600 * data.n_classes**2
+        return (
+            streamed_kernel_bytes(data.x, self.rank)
+            + streamed_kernel_bytes(data.y, self.rank)
+            + scores
+            + 600 * data.n_classes**2
+        )
 
     def _distances(self, rows: np.ndarray) -> tuple[str, ...]:
         kind = resolve_kernel(self.kernel, rows)
@@ -119,5 +128,12 @@ def _probabilities(stack: Stack, forest: Forest | None, rows: np.ndarray) -> np.
     chances = stack.probabilities(rows)
     if forest is None:
         return chances
-    pooled = chances**_KERNEL_POWER * (forest.probabilities(rows) + _SMOOTHING) ** _FOREST_POWER
+    votes = forest.probabilities(rows)
+    pooled = _pool(chances, votes)
+    if stack.softmax.multilabel:
+        return pooled / (pooled + _pool(1 - chances, 1 - votes))
     return pooled / pooled.sum(axis=1, keepdims=True)
+
+
+def _pool(chances: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    return chances**_KERNEL_POWER * (votes + _SMOOTHING) ** _FOREST_POWER

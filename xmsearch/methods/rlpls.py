@@ -10,7 +10,7 @@ from xmsearch.core.matcher import Matcher, Side, Training, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.counts import check_lowered
 from xmsearch.solvers.classes import membership
-from xmsearch.solvers.kernels import KERNELS, kernel_bytes, kernel_choices
+from xmsearch.solvers.kernels import KERNELS, kernel_choices, streamed_kernel_bytes
 from xmsearch.solvers.mixtures import class_mixture_distances
 from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
 
@@ -142,7 +142,11 @@ class RLPLS(Matcher):
 
     def peak_bytes(self, data: DataProfile) -> int:
         n_targets = min(data.n_classes * self.n_gaussians, data.x.n_samples)
-        return kernel_bytes(data.x, self.rank) + kernel_bytes(data.y, self.rank) + 64 * data.x.n_samples * n_targets
+        return (
+            streamed_kernel_bytes(data.x, self.rank)
+            + streamed_kernel_bytes(data.y, self.rank)
+            + 64 * data.x.n_samples * n_targets
+        )
 
     def _label_matrix(self, data: Training) -> np.ndarray:
         members = membership(data.labels_x, data.n_classes)

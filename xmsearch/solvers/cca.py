@@ -6,6 +6,8 @@ import numpy as np
 import scipy.sparse
 from scipy.linalg import lapack
 
+from xmsearch.core.measures import unit_rows
+
 
 class Covariances(NamedTuple):
     xx: np.ndarray
@@ -21,7 +23,9 @@ class Canonical(NamedTuple):
 
 
 def class_indicator(labels: np.ndarray, n_classes: int) -> scipy.sparse.csc_array:
-    """Classes × samples, with a 1 at each sample's class."""
+    """Classes × samples, with a 1 at each sample's class. Where it has k classes, each gets 1/√k."""
+    if labels.ndim == 2:
+        return scipy.sparse.csc_array(unit_rows(labels.astype(np.float32)).T)
     n = len(labels)
     return scipy.sparse.csc_array((np.ones(n, np.float32), labels, np.arange(n + 1)), shape=(n_classes, n))
 
@@ -34,12 +38,16 @@ def class_sums(rows: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarr
 def cluster_covariances(
     x: np.ndarray, y: np.ndarray, labels_x: np.ndarray, labels_y: np.ndarray, n_classes: int
 ) -> Covariances:
-    """Second moments over every same-class pair (GCDL Eq. 20–22), without listing the pairs. Nothing is centred."""
-    count_x, count_y = np.bincount(labels_x, minlength=n_classes), np.bincount(labels_y, minlength=n_classes)
-    n_pairs = count_x @ count_y
-    weighted_x = x * np.sqrt(count_y / n_pairs).astype(x.dtype)[labels_x, None]
-    weighted_y = y * np.sqrt(count_x / n_pairs).astype(y.dtype)[labels_y, None]
-    cross = class_sums(x, labels_x, n_classes).T @ class_sums(y, labels_y, n_classes) / n_pairs
+    """Second moments over every same-class pair (GCDL Eq. 20–22), without listing the pairs. Nothing is centred.
+
+    With several labels a sample, a pair counts by the cosine between its two rows of labels.
+    """
+    of_x, of_y = class_indicator(labels_x, n_classes), class_indicator(labels_y, n_classes)
+    count_x, count_y = of_x @ np.ones(len(x)), of_y @ np.ones(len(y))
+    n_pairs = float(count_x @ count_y)
+    weighted_x = x * np.sqrt(of_x.T @ count_y / n_pairs).astype(x.dtype)[:, None]
+    weighted_y = y * np.sqrt(of_y.T @ count_x / n_pairs).astype(y.dtype)[:, None]
+    cross = ((of_x @ x).T @ (of_y @ y)).astype(np.float64) / n_pairs
     return Covariances(weighted_x.T @ weighted_x, weighted_y.T @ weighted_y, cross)
 
 

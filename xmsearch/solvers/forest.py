@@ -35,9 +35,11 @@ class Forest:
 
 @shared
 def fit_forest(rows: np.ndarray, labels: np.ndarray, n_classes: int, n_trees: int, seed: int | None) -> Forest:
-    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    fitted = ExtraTreesClassifier(n_trees, min_samples_leaf=2, max_features=0.15, random_state=seed).fit(rows, labels)
+    # Regression on the indicators of several labels splits as the Gini impurity does.
+    kind = ExtraTreesRegressor if labels.ndim == 2 else ExtraTreesClassifier
+    fitted = kind(n_trees, min_samples_leaf=2, max_features=0.15, random_state=seed).fit(rows, labels)
     trees = [estimator.tree_ for estimator in fitted.estimators_]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
@@ -48,5 +50,6 @@ def fit_forest(rows: np.ndarray, labels: np.ndarray, n_classes: int, n_trees: in
     local = np.column_stack([joined("children_left"), joined("children_right")])
     children = np.where(local < 0, np.arange(len(local))[:, None], local + roots.repeat(sizes)[:, None])
     shares = np.zeros((len(local), n_classes), np.float32)
-    shares[:, fitted.classes_] = joined("value")[:, 0]
+    classes = slice(None) if labels.ndim == 2 else fitted.classes_
+    shares[:, classes] = joined("value").reshape(len(local), -1)
     return Forest(roots, children, joined("feature").clip(min=0), joined("threshold"), shares)

@@ -44,9 +44,12 @@ class Landmarks:
         """Samples × landmarks, on the scale of ``fit_distances``."""
         return _new_distances(rows, self)
 
+    def slices(self, n_rows: int) -> list[slice]:
+        """Runs of samples whose distances are small enough to hold."""
+        return row_blocks(n_rows, max(self.rows.shape), _BLOCK)
+
     def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """Runs of ``rows`` whose distances are small enough to hold."""
-        return (rows[block] for block in row_blocks(len(rows), max(self.rows.shape), _BLOCK))
+        return (rows[block] for block in self.slices(len(rows)))
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class KernelMap:
     def _uncentred(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         for distances in map(self.landmarks.distances, self.landmarks.blocks(rows)):
             for block in row_blocks(len(distances), distances.shape[1], _CACHED):
-                yield _kernel(distances[block], self.landmarks.kind, self.gamma).astype(np.float64, copy=False)
+                yield kernel_values(distances[block], self.landmarks.kind, self.gamma).astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,14 @@ def resolve_kernel(kind: str, rows: np.ndarray) -> str:
     return "chi2" if rows.shape[1] <= MAX_CHI2_FEATURES else "hellinger"
 
 
+def streamed_kernel_bytes(view: ViewProfile, rank: int | None = None) -> int:
+    """``kernel_bytes`` for a method that holds only a block of the low-rank kernel at a time."""
+    count = landmark_count(view.n_samples, rank)
+    if count == view.n_samples:
+        return kernel_bytes(view, rank)
+    return 16 * count * (4 * count + min(view.n_samples, 10_000)) + 16 * view.n_samples * view.n_features
+
+
 def landmark_count(n_samples: int, rank: int | None = None) -> int:
     """How many training rows serve as landmarks. All of them means that the kernel is exact."""
     return min(n_samples, rank or (AUTO_RANK if n_samples > MAX_EXACT else n_samples))
@@ -130,14 +141,15 @@ def kernel_bytes(view: ViewProfile, rank: int | None = None) -> int:
 @shared
 def fit_distances(rows: np.ndarray, kind: str, landmarks: np.ndarray | None) -> tuple[Landmarks, np.ndarray, float]:
     """The landmarks (by default every row), the distances from the rows to them, and the mean of those."""
-    kind = resolve_kernel(kind, rows)
-    _check(rows, kind, len(rows if landmarks is None else landmarks))
-    marks = _landmarks(rows if landmarks is None else rows[landmarks], kind)
+    n_landmarks = len(rows if landmarks is None else landmarks)
+    if len(rows) * n_landmarks > MAX_ENTRIES:
+        raise InputError(f"a {len(rows)} × {n_landmarks} kernel is too large; set a lower rank")
+    marks = make_landmarks(rows, kind, landmarks)
     if landmarks is None:
-        distances = _distances(marks.rows, marks.rows, kind)
+        distances = _distances(marks.rows, marks.rows, marks.kind)
     else:
         blocks = (_standardise(block, marks).astype(marks.rows.dtype) for block in marks.blocks(rows))
-        distances = np.concatenate([_distances(block, marks.rows, kind) for block in blocks])
+        distances = np.concatenate([_distances(block, marks.rows, marks.kind) for block in blocks])
     return marks, distances, float(distances.mean())
 
 
@@ -157,7 +169,7 @@ def fit_kernel(
     kernel = distances if distances.flags.writeable else np.empty_like(distances)  # shared distances are read-only
     means = np.zeros(kernel.shape[1])
     for block in row_blocks(len(kernel), kernel.shape[1], _CACHED):
-        means += _kernel(distances[block], marks.kind, gamma, out=kernel[block]).sum(axis=0)
+        means += kernel_values(distances[block], marks.kind, gamma, out=kernel[block]).sum(axis=0)
     means /= len(kernel)
     across = np.array([np.ones_like(means), means], kernel.dtype)
     down = np.array([means - means.mean() if landmarks is None else np.zeros(len(rows)), np.ones(len(rows))])
@@ -174,14 +186,14 @@ def kernel_features(
     landmarks = pick_landmarks(len(rows), rank)
     kernel_map, kernel = fit_kernel(rows, kind, width, landmarks)
     if landmarks is None:
-        roots, axes = _square_root(kernel)
+        roots, axes = square_root(kernel)
         return KernelFeatures(kernel_map, axes / roots), axes * roots
-    roots, axes = _square_root((kernel[landmarks] + kernel_map.means).astype(kernel.dtype))
+    roots, axes = square_root((kernel[landmarks] + kernel_map.means).astype(kernel.dtype))
     basis = axes / roots
     return KernelFeatures(kernel_map, basis), (kernel @ basis.astype(kernel.dtype)).astype(np.float32, copy=False)
 
 
-def _square_root(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def square_root(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Roots of the eigenvalues that stand above rounding error, largest first, and their vectors."""
     values, vectors = scipy.linalg.eigh(kernel, driver="evd", overwrite_a=True, check_finite=False)
     floor = 8 * np.finfo(kernel.dtype).eps * max(values[-1], len(values) ** 0.5)
@@ -191,16 +203,19 @@ def _square_root(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.sqrt(values[live], dtype=np.float64), vectors[:, live]
 
 
-def _check(rows: np.ndarray, kind: str, n_landmarks: int) -> None:
+def make_landmarks(rows: np.ndarray, kind: str, landmarks: np.ndarray | None) -> Landmarks:
+    """The training rows numbered in ``landmarks``, or all of them."""
     if kind not in KERNELS:
         raise InputError(unknown("kernel", kind, KERNELS))
     if kind in HISTOGRAM_KERNELS and rows.min() < 0:
-        raise InputError(f"the {kind} kernel needs non-negative features, but one is {rows.min():.3g}; use rbf")
-    if len(rows) * n_landmarks > MAX_ENTRIES:
-        raise InputError(f"a {len(rows)} × {n_landmarks} kernel is too large; set a lower rank")
+        raise InputError(f"the {kind} kernel needs non-negative features, but one is {rows.min():.3g}; use rbf or auto")
+    if landmarks is not None and len(landmarks) ** 2 > MAX_ENTRIES:
+        raise InputError(f"a {len(landmarks)} × {len(landmarks)} kernel is too large; set a lower rank")
+    return _landmarks(rows if landmarks is None else rows[landmarks], resolve_kernel(kind, rows))
 
 
-def _kernel(distances: np.ndarray, kind: str, gamma: float, out: np.ndarray | None = None) -> np.ndarray:
+def kernel_values(distances: np.ndarray, kind: str, gamma: float, out: np.ndarray | None = None) -> np.ndarray:
+    """The uncentred kernel."""
     if kind == "linear":
         return np.positive(distances, out=out)
     return decay(np.multiply(distances, np.float32(-gamma), out=out))

@@ -13,7 +13,8 @@ import scipy.linalg
 
 from xmsearch.core.blocks import row_blocks
 from xmsearch.core.memo import shared
-from xmsearch.solvers.kernels import KernelMap, fit_kernel, kernel_features, pick_landmarks
+from xmsearch.solvers.kernels import KernelMap, fit_kernel, kernel_values, pick_landmarks, square_root
+from xmsearch.solvers.low_rank import Products, fit_landmarks, gram_root
 from xmsearch.solvers.principal import column_means
 
 KERNEL_FORMS = ("dual", "direct")
@@ -77,20 +78,45 @@ def kernel_pls(
 ) -> KernelRegression:
     """``dual`` is PLS in the kernel's feature space; ``direct`` takes the kernel matrix itself as the features."""
     landmarks = pick_landmarks(len(rows), rank)
-    if form == "dual" and landmarks is not None:
-        features, inputs = kernel_features(rows, kind, width, rank)
-        found = linear_pls(inputs, targets, n_components)
-        rotations = features.basis @ found.rotations
-        return KernelRegression(features.kernel, Components(rotations, found.loadings, found.residuals))
-    kernel_map, kernel = fit_kernel(rows, kind, width, landmarks)
+    if landmarks is not None:
+        return _low_rank_pls(rows, targets, n_components, kind, width, form, landmarks)
+    kernel_map, kernel = fit_kernel(rows, kind, width)
     if form == "dual":
         return KernelRegression(kernel_map, dual_pls(kernel, targets, n_components))
-    return KernelRegression(kernel_map, linear_pls(kernel, targets, n_components, symmetric=kernel_map.square))
+    return KernelRegression(kernel_map, linear_pls(kernel, targets, n_components, symmetric=True))
+
+
+def _low_rank_pls(
+    rows: np.ndarray, targets: np.ndarray, n_components: int, kind: str, width: float, form: str, landmarks: np.ndarray
+) -> KernelRegression:
+    """PLS sees its inputs K only through KᵀK and KᵀT, so a square root of KᵀK stands in for all the samples."""
+    marks, mean_distance = fit_landmarks(rows, kind, landmarks)
+    gamma = 1 / (width * mean_distance) if mean_distance > 0 else 0.0
+    products, mean_target, total = Products.empty(len(landmarks), targets.shape[1]), column_means(targets), 0.0
+    for block in marks.slices(len(rows)):
+        centred = targets[block] - mean_target
+        products.add(kernel_values(marks.distances(rows[block]), marks.kind, gamma), centred)
+        total += np.vdot(centred, centred)
+    means = products.sums / len(rows)
+    root = gram_root(products.gram() - np.outer(products.sums, means)).astype(marks.rows.dtype)
+    kernel_map = KernelMap(marks, gamma, means, square=False)
+    if form == "direct":
+        return KernelRegression(kernel_map, _pls2(root, products.cross, total, n_components))
+    roots, axes = square_root(kernel_values(marks.distances(rows[landmarks]), marks.kind, gamma))
+    basis = axes / roots  # from kernel values to Nyström's features
+    found = _pls2((root @ basis).astype(root.dtype), basis.T @ products.cross, total, n_components)
+    return KernelRegression(kernel_map, Components(basis @ found.rotations, found.loadings, found.residuals))
 
 
 def linear_pls(inputs: np.ndarray, targets: np.ndarray, n_components: int, *, symmetric: bool = False) -> Components:
     """PLS2 on centred ``inputs``. It stops early once rounding error is all that is left to fit."""
-    covariance, total = _cross_products(inputs, targets)
+    return _pls2(inputs, *_cross_products(inputs, targets), n_components, symmetric)
+
+
+def _pls2(
+    inputs: np.ndarray, covariance: np.ndarray, total: float, n_components: int, symmetric: bool = False
+) -> Components:
+    """The same from XᵀY and ‖Y‖²."""
     cross = np.array(_narrow(covariance), order="F")
     forward, backward = _product(inputs, symmetric), _product(inputs if symmetric else inputs.T, symmetric)
     basis = _Scores(inputs, n_components)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
+
+from xmsearch.solvers.classes import membership
 
 TOTAL_TRUST = 8.0
 """The sum of the experts' weights that the fit starts from and is drawn towards, so that few samples are no danger."""
@@ -21,18 +24,34 @@ class Softmax:
     """Classes × classes: what a score for one class says about another."""
     log_losses: list[float]
     """The fit's penalised loss for each sample, step by step."""
+    multilabel: bool = False
+    """Each class has a sigmoid of its own in place of the softmax."""
 
-    def log_probabilities(self, scores: np.ndarray) -> np.ndarray:
+    def logits(self, scores: np.ndarray) -> np.ndarray:
         """Samples × classes, from experts × samples × classes."""
-        logits = np.tensordot(self.trust, scores, 1) + self.bias + scores.mean(axis=0) @ self.confusion
-        logits -= logits.max(axis=1, keepdims=True)
-        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+        return np.tensordot(self.trust, scores, 1) + self.bias + scores.mean(axis=0) @ self.confusion
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return np.exp(self.log_probabilities(scores))
+        logits = self.logits(scores)
+        return expit(logits) if self.multilabel else np.exp(_log_softmax(logits))
 
     def accuracy(self, scores: np.ndarray, labels: np.ndarray) -> float:
-        return float(np.mean(self.log_probabilities(scores).argmax(axis=1) == labels))
+        """The share of samples whose likeliest class is one of their own."""
+        likeliest = self.logits(scores).argmax(axis=1)
+        return float(membership(labels, len(self.bias))[np.arange(len(labels)), likeliest].mean())
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    logits = logits - logits.max(axis=1, keepdims=True)
+    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+
+def _log_loss(logits: np.ndarray, truth: np.ndarray, multilabel: bool) -> tuple[float, np.ndarray]:
+    """Minus the log-likelihood, and its slope in the logits."""
+    if multilabel:
+        return np.logaddexp(0, logits).sum() - logits[truth].sum(), expit(logits) - truth
+    logs = _log_softmax(logits)
+    return -logs[truth].sum(), np.exp(logs) - truth
 
 
 def fit_softmax(scores: np.ndarray, labels: np.ndarray, *, confusion: bool) -> Softmax:
@@ -43,17 +62,18 @@ def fit_softmax(scores: np.ndarray, labels: np.ndarray, *, confusion: bool) -> S
     sizes = [n_experts, n_classes, n_classes**2]
     prior = np.repeat([TOTAL_TRUST / n_experts, 0, 0], sizes)
     penalty = np.repeat([_TRUST_PENALTY, _BIAS_PENALTY, _CONFUSION_PENALTY], sizes)
-    consensus, truth = scores.mean(axis=0), labels[:, None] == np.arange(n_classes)
+    consensus, truth = scores.mean(axis=0), membership(labels, n_classes)
+    multilabel = labels.ndim == 2
 
     def unpack(point: np.ndarray) -> Softmax:
         trust, bias, matrix = np.split(point, np.cumsum(sizes[:-1]))
-        return Softmax(trust, bias, matrix.reshape(n_classes, n_classes), [])
+        return Softmax(trust, bias, matrix.reshape(n_classes, n_classes), [], multilabel)
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = unpack(point).log_probabilities(scores)
-        errors, pull = np.exp(logs) - truth, penalty * (point - prior)
+        misfit, errors = _log_loss(unpack(point).logits(scores), truth, multilabel)
+        pull = penalty * (point - prior)
         slope = np.concatenate([np.tensordot(scores, errors), errors.sum(axis=0), (consensus.T @ errors).ravel()])
-        return pull @ (point - prior) - logs[truth].sum(), slope + 2 * pull
+        return pull @ (point - prior) + misfit, slope + 2 * pull
 
     losses, reach = [loss(prior)[0]], np.inf if confusion else 0
     found = minimize(

@@ -1,13 +1,15 @@
 """A calibrated classifier: kernel experts, combined by a softmax that is fitted to their leave-one-out outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from xmsearch.core.blocks import row_blocks
 from xmsearch.core.memo import shared
+from xmsearch.solvers.classes import membership
 from xmsearch.solvers.kernels import Landmarks, decay, fit_distances, pick_landmarks
+from xmsearch.solvers.low_rank import Products, fit_landmarks
 from xmsearch.solvers.softmax import Softmax, fit_softmax
 
 
@@ -43,6 +45,8 @@ FURTHER_EXPERTS = (Expert("laplace", 0.5, 1.0), Expert("vote", 0.03))
 _ROUNDING_GUARD = 1e-4  # a square root would magnify the rounding error in a distance near 0
 _JITTER = 1e-2
 _MAX_OVERTURNED = 0.02
+MAX_HELD_OUT = 10_000
+"""On the low-rank path, the softmax is fitted to a sample of at most so many rows."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +69,20 @@ class Stack:
     panels: list[Panel]
     softmax: Softmax
     held_out: np.ndarray
-    """Training rows × classes: each row's probabilities from experts that did not see it."""
+    """Training rows (at large sizes, a sample) × classes: probabilities from experts that did not see the row."""
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Samples × classes."""
         blocks = self.panels[0].landmarks.blocks(rows)
         return np.concatenate([self.softmax.probabilities(self._scores(block)) for block in blocks])
+
+    def training_probabilities(self, rows: np.ndarray) -> np.ndarray:
+        """``held_out`` for every training row. Among so many rows that it is a sample, one row has little pull."""
+        if len(self.held_out) == len(rows):
+            return self.held_out
+        probabilities = self.probabilities(rows)
+        probabilities[pick_landmarks(len(rows), len(self.held_out))] = self.held_out
+        return probabilities
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([panel.scores(panel.landmarks.distances(rows)) for panel in self.panels])
@@ -86,18 +98,26 @@ def fit_stack(
     soft_labels: np.ndarray | None = None,
 ) -> Stack:
     """A classifier on the distances named in ``kinds``. The experts learn ``soft_labels``, if there are any."""
-    targets = (labels[:, None] == np.arange(n_classes) if soft_labels is None else soft_labels) - 1 / n_classes
+    targets = (membership(labels, n_classes) if soft_labels is None else soft_labels) - 1 / n_classes
     landmarks = pick_landmarks(len(rows), rank)
-    checked = np.arange(len(rows)) if landmarks is None else landmarks
+    sample = None if landmarks is None else pick_landmarks(len(rows), max(MAX_HELD_OUT, len(landmarks)))
+    sample = np.arange(len(rows)) if sample is None else sample
+    places = sample if landmarks is None else sample.searchsorted(landmarks)  # of the landmarks in the sample
     panels, held_out, seen = [], [], []
     for kind in kinds:
         experts = SMOOTH_EXPERTS + (FURTHER_EXPERTS if kind == kinds[0] else ())
-        marks, distances, mean = fit_distances(rows, kind, landmarks)
-        fits = [_fit_expert(expert, distances, mean or 1, targets, landmarks) for expert in experts]
+        products = {}
+        if landmarks is None:
+            marks, distances, mean = fit_distances(rows, kind, None)
+        else:
+            marks, mean = fit_landmarks(rows, kind, landmarks)
+            distances = np.concatenate([marks.distances(block) for block in marks.blocks(rows[sample])])
+            products = _sum_products(experts, marks, mean or 1, rows, targets)
+        fits = [_fit_expert(expert, distances, mean or 1, targets[sample], places, products) for expert in experts]
         panels.append(Panel(marks, mean or 1, experts, np.array([weights for weights, _ in fits], np.float64)))
         held_out += [scores for _, scores in fits]
-        seen += panels[-1].scores(distances[checked])
-    softmax = _calibrate(np.array(held_out), labels, np.array(seen), labels[checked])
+        seen += panels[-1].scores(distances[places])
+    softmax = _calibrate(np.array(held_out), labels[sample], np.array(seen), labels[sample[places]])
     return Stack(panels, softmax, softmax.probabilities(np.array(held_out)))
 
 
@@ -109,25 +129,41 @@ def ridge_leave_one_out(kernel: np.ndarray, targets: np.ndarray, ridge: float) -
 
 
 def low_rank_leave_one_out(
-    kernel: np.ndarray, landmarks: np.ndarray, targets: np.ndarray, ridge: float
+    products: Products, kernel: np.ndarray, landmarks: np.ndarray, targets: np.ndarray, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same on Nyström features, from a samples × landmarks ``kernel``, which is overwritten."""
-    whitener = _inverse_root(kernel[landmarks].astype(np.float64), _JITTER)
-    features = _times_triangle(kernel, whitener)
-    gram = np.zeros_like(whitener, order="C")
-    for block in row_blocks(*features.shape):
-        gram += features[block].T @ features[block]
-    root = _inverse_root(gram, ridge)
-    features = _times_triangle(features, root)
-    coefficients = features.T @ targets.astype(features.dtype)
-    leverage = np.vecdot(features, features)[:, None]
-    return whitener.T @ (root.T @ coefficients), targets - (targets - features @ coefficients) / (1 - leverage)
+    """The same on Nyström features, from the ``products`` of all the training rows.
+
+    ``kernel`` and ``targets`` belong to the rows to predict, and ``landmarks`` are row numbers among those.
+    """
+    root = _inverse_root(products.gram() + ridge * kernel[landmarks].astype(np.float64), ridge * _JITTER)
+    weights = root.T @ (root @ products.cross)
+    held_out = np.empty_like(targets)
+    for block in row_blocks(*kernel.shape):
+        values = kernel[block].astype(np.float64)
+        residuals = targets[block] - values @ weights
+        whitened = _times_triangle(values, root)
+        leverage = np.vecdot(whitened, whitened)[:, None]
+        held_out[block] = targets[block] - residuals / (1 - leverage)
+    return weights, held_out
+
+
+def _sum_products(
+    experts: tuple[Expert, ...], marks: Landmarks, mean: float, rows: np.ndarray, targets: np.ndarray
+) -> dict[Expert, Products]:
+    """For each kernel that is regressed on. Experts that differ only in their ridge share one."""
+    kernels = {replace(expert, ridge=0.0) for expert in experts if expert.shape != "vote"}
+    products = {expert: Products.empty(len(marks.rows), targets.shape[1]) for expert in kernels}
+    for block in marks.slices(len(rows)):
+        distances = marks.distances(rows[block])
+        for expert, sums in products.items():
+            sums.add(expert.kernel(distances, mean), targets[block])
+    return products
 
 
 def _calibrate(held_out: np.ndarray, labels: np.ndarray, seen: np.ndarray, seen_labels: np.ndarray) -> Softmax:
     """Fit the softmax to ``held_out`` scores. ``seen`` holds scores for rows that the experts were fitted to."""
     # A class's only sample cannot be predicted without itself, and would teach the softmax to distrust every expert.
-    usable = np.bincount(labels)[labels] > 1
+    usable = np.bincount(labels)[labels] > 1 if labels.ndim == 1 else np.ones(len(labels), bool)
     full, plain = (fit_softmax(held_out[:, usable], labels[usable], confusion=on) for on in (True, False))
     # Where samples have twins in another class (a 6 and a 9, to features that ignore rotation), the confusion matrix
     # learns to swap those classes. That suits held-out rows, but embeds the training rows in the wrong class.
@@ -136,16 +172,22 @@ def _calibrate(held_out: np.ndarray, labels: np.ndarray, seen: np.ndarray, seen_
 
 
 def _fit_expert(
-    expert: Expert, distances: np.ndarray, mean: float, targets: np.ndarray, landmarks: np.ndarray | None
+    expert: Expert,
+    distances: np.ndarray,
+    mean: float,
+    targets: np.ndarray,
+    landmarks: np.ndarray,
+    products: dict[Expert, Products],
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Its weights and held-out scores. There are no ``products`` where every row is a landmark."""
     if expert.shape == "vote":
-        voters = np.arange(len(targets)) if landmarks is None else landmarks
         others = distances.copy()
-        others[voters, np.arange(len(voters))] = 2 * distances.max() + mean  # nobody votes for themselves
-        return targets[voters], expert.kernel(others, mean) @ targets[voters].astype(np.float32)
-    if landmarks is None:
-        return ridge_leave_one_out(expert.kernel(distances, mean), targets, expert.ridge)
-    return low_rank_leave_one_out(expert.kernel(distances, mean), landmarks, targets, expert.ridge)
+        others[landmarks, np.arange(len(landmarks))] = 2 * distances.max() + mean  # nobody votes for themselves
+        return targets[landmarks], expert.kernel(others, mean) @ targets[landmarks].astype(np.float32)
+    kernel = expert.kernel(distances, mean)
+    if not products:
+        return ridge_leave_one_out(kernel, targets, expert.ridge)
+    return low_rank_leave_one_out(products[replace(expert, ridge=0.0)], kernel, landmarks, targets, expert.ridge)
 
 
 def _inverse_root(matrix: np.ndarray, ridge: float) -> np.ndarray:
