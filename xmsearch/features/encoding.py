@@ -46,7 +46,8 @@ def _missing_encoders(view: View, base: Path) -> list[Encoder]:
     if not isinstance(view.features, Media):
         return []
     try:
-        return [find_encoder(name, view.features, base) for name in view.encoders if name not in view.encoded]
+        names = [name for name in view.encoders if name not in view.encoded]
+        return [view.resolved.get(name) or find_encoder(name, view.features, base) for name in names]
     except InputError as error:
         raise InputError(f"view {view.name!r}: {error}") from None
 
