@@ -14,7 +14,7 @@ def _say(line: str) -> None:
 
 
 def inspect(
-    files: Annotated[list[str], typer.Argument(help="Data files, FILE:VARIABLE, or folders of images.")],
+    files: Annotated[list[str], typer.Argument(help="Data files, FILE:VARIABLE, or folders of images or texts.")],
     header: Annotated[bool | None, typer.Option(help="Whether a text file's first row is a header.")] = None,
     separator: Annotated[str | None, typer.Option(help="A text file's separator.")] = None,
     decimal: Annotated[str | None, typer.Option(help="A text file's decimal mark.")] = None,

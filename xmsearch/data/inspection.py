@@ -1,58 +1,61 @@
 """What a file holds, by the references that a study file would use."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from xmsearch.core.errors import InputError
-from xmsearch.data.readers import arrays
+from xmsearch.data.guessing.candidates import Candidate, contents
+from xmsearch.data.readers import images
 from xmsearch.data.readers.library import Library
-from xmsearch.data.readers.table import Table
-from xmsearch.data.sources.columns import index_columns, stray_labels
+from xmsearch.data.readers.table import Table, is_sparse
+from xmsearch.data.sources.columns import index_columns, refuse_long_form, stray_labels
 from xmsearch.data.spec import FileSpec
 
 _SHOWN = 12
 
 
-@dataclass(frozen=True)
-class Item:
-    reference: str
-    table: Table | None
-    """None where the value is no matrix."""
-    what: str
-
-
-def items(file: FileSpec, library: Library) -> list[Item]:
-    path, selector = library.resolve(file.file)
-    if not library.holds_variables(path):
-        table, _ = library.open(file)
-        size = f"{len(table)} images of {table.width - 2} pixels" if table.images else f"{len(table)} × {table.width}"
-        return [Item(file.file, table, size)]
-    name, found = file.file.rpartition(":")[0] if selector else file.file, []
-    for variable in [selector] if selector else library.variables(path):
-        for inner, value in arrays.leaves(variable, library.value(path, variable, file.file)):
-            reference, what = f"{name}:{inner}".removesuffix(":"), arrays.describe(value).removeprefix("a ")
-            try:
-                found.append(Item(reference, library.open(file.model_copy(update={"file": reference}))[0], what))
-            except InputError:
-                found.append(Item(reference, None, what))
-    return found
-
-
 def report(file: FileSpec, base: Path) -> list[str]:
     lines = []
-    for item in items(file, Library(base)):
-        lines.append(f"{item.reference}  {item.what}")
-        if item.table is not None:
-            lines += [f"    {remark}" for remark in _remarks(item.table)]
+    for one in contents(file, Library(base)):
+        lines.append(f"{one.reference}  {one.description}")
+        if isinstance(one, Candidate):
+            lines += [f"    {remark}" for remark in _remarks(one)]
     return lines or [f"{file.file} holds no variables"]
 
 
-def _remarks(table: Table) -> list[str]:
-    if table.images:
-        folders = sorted(set(table.text[1].tolist()) - {""})
-        return [f"names: {_some(table.text[0].tolist())}", *([f"subfolders: {_some(folders)}"] if folders else [])]
+def _remarks(candidate: Candidate) -> list[str]:
+    table = candidate.table
+    remarks = _columns(table) if table.media is None else _files(table)
+    if candidate.kind != "numbers":
+        options = [f"`{key}: {value}`" for key, value in candidate.options.items()]
+        remarks.append(f"as a view of {candidate.kind}s, it takes {' and '.join([*options, 'an `encoder:`'])}")
+    if table.shifted:
+        remarks.append(f"{len(table.gaps)} empty line(s) are left out, the first at line {table.gaps[0]}")
+    return [*remarks, *table.notes, *_faults(table)]
+
+
+def _faults(table: Table) -> list[str]:
+    try:
+        if table.media is None:
+            refuse_long_form(table)
+        elif table.media.kind == "image":
+            images.refuse_damaged(table.media)
+    except InputError as error:
+        return [str(error)]
+    return []
+
+
+def _files(table: Table) -> list[str]:
+    if not table.from_folder:
+        return []
+    subfolders = sorted(set(table.text[1]) - {""})
+    remarks = [f"names: {_some(table.text[0].tolist())}"]
+    return [*remarks, f"subfolders: {_some(subfolders)}"] if subfolders else remarks
+
+
+def _columns(table: Table) -> list[str]:
     index = index_columns(table) if len(table) > 1 else []
     rest = [column for column in range(table.width) if column not in index]
     special = [column for column in dict.fromkeys([*stray_labels(table, rest), *table.text]) if column not in index]
@@ -60,11 +63,18 @@ def _remarks(table: Table) -> list[str]:
     remarks = [f"header: {_some(table.names)}"] if table.names else []
     remarks += [f"{table.title(column)}: row numbers or ids" for column in index]
     for column in special[:_SHOWN]:
-        values = list(dict.fromkeys(table.strings(column).tolist()))
+        values = list(dict.fromkeys(table.text[column] if column in table.text else table.strings(column).tolist()))
         remarks.append(f"column {column + 1}: {len(values)} distinct value(s): {_some(values)}")
     if numeric:
-        remarks.append(_numbers(table.numbers if len(numeric) == table.width else table.numbers[:, numeric]))
-    return [*remarks, *table.notes]
+        numbers = table.numbers if len(numeric) == table.width else table.numbers[:, numeric]
+        remarks.append(_sparse(numbers) if is_sparse(numbers) else _numbers(numbers))
+    return remarks
+
+
+def _sparse(matrix: Any) -> str:
+    rows, columns = matrix.shape
+    extent = f"from {float(matrix.min()):g} to {float(matrix.max()):g}"
+    return f"{rows} × {columns} sparse numbers {extent}; {matrix.count_nonzero() / (rows * columns):.2%} are not zero"
 
 
 def _numbers(values: np.ndarray) -> str:
@@ -83,4 +93,4 @@ def _numbers(values: np.ndarray) -> str:
 
 
 def _some(values: list[str]) -> str:
-    return ", ".join(repr(value[:30]) for value in values[:_SHOWN]) + ", ..." * (len(values) > _SHOWN)
+    return ", ".join(repr(value[:30]) for value in values[:_SHOWN]) + (", ..." if len(values) > _SHOWN else "")

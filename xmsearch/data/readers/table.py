@@ -80,6 +80,10 @@ class Table:
         """The column as a study file would name it."""
         return self.name(column) or str(column + 1)
 
+    def option(self, column: int) -> int | str:
+        """The column as the value of an option such as ``id:``: its name, or its position if it has no good one."""
+        return column + 1 if self.key(column).isdigit() else self.key(column)
+
     def find(self, key: int | str) -> int:
         """A column by name, or by position: 1 is the first and -1 the last."""
         names = self.names or []

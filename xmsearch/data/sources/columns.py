@@ -20,7 +20,7 @@ _INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|level_\d|index|idx|row(\.?names?)?|(
 LABEL = re.compile(r"(class|true|gt)?[ _]?(labels?|class(es)?|category|target|ground[ _]?truth)([ _]?(id|name))?")
 PERSON = re.compile(r"(subject|actor|patient|person)([ _]?id)?")
 _ANNOTATION = re.compile(rf"{LABEL.pattern}|{PERSON.pattern}|(group|split|fold)([ _]?id)?")
-PROSE = re.compile(r"(\w+[ _])?(caption|sentence|text|description)s?")
+_PROSE = re.compile(r"(\w+[ _])?(caption|sentence|text|description)s?")
 _KEEP = "or keep it with `columns: all`"
 
 
@@ -163,16 +163,23 @@ def _whole_files(table: Table, media: Media, spec: FileSpec, skipped: set[int]) 
     return Block(table, pixels, [], ids, vouched=True, names=images.pixel_names(spec.size) if spec.size else None)
 
 
+def is_prose(texts: np.ndarray) -> bool:
+    """Sentences and not names: mostly of several words, and not the same few over again."""
+    texts = texts[:100]
+    # Some scripts have no spaces.
+    wordy = [len(text.split()) > 2 or len(re.findall(r"[\u0e00-\U0010ffff]", text)) > 4 for text in texts]
+    return 2 * sum(wordy) > len(texts) and 4 * len(set(texts)) > len(texts)
+
+
 def prose_columns(table: Table) -> list[int]:
-    """The columns of captions or documents: those so headed or, if none is, those of several words."""
-    headed = [column for column in table.text if PROSE.fullmatch((table.name(column) or "").lower())]
-    # Some scripts have no spaces, so long values that are not ASCII count too.
-    return headed or [
-        column
-        for column, values in table.text.items()
-        if np.mean([len(text.split()) > 2 or (len(text) > 7 and not text.isascii()) for text in values[:100]]) > 0.5
-        and 2 * len(set(values)) > len(values)
-    ]
+    """The columns of captions or documents: those so headed or, if none is, those that look it."""
+    if table.from_folder:
+        return []
+    headings = {column: (table.name(column) or "").lower() for column in table.text}
+    if headed := [column for column, name in headings.items() if _PROSE.fullmatch(name)]:
+        return headed
+    others = [column for column, name in headings.items() if not (name and _INDEX.fullmatch(name))]
+    return [column for column in others if is_prose(table.text[column]) and not _ANNOTATION.fullmatch(headings[column])]
 
 
 def _texts(table: Table, spec: FileSpec, picked: str, skipped: set[int], notes: list[str]) -> Block:
@@ -228,7 +235,7 @@ def stray_labels(table: Table, columns: list[int]) -> list[int]:
 
 def _refuse_strays(table: Table, columns: list[int]) -> None:
     for column in stray_labels(table, columns):
-        key = table.key(column) if not table.key(column).isdigit() else column + 1
+        key = table.option(column)
         raise InputError(
             f"{table.origin}: column {key} does not look like a feature; name it with `label: {key}`, "
             f"leave it out with `drop: [{key}]`, {_KEEP}"

@@ -1,0 +1,1 @@
+"""The guesses of `init`: which files are views, labels and a split. The study file states each one."""
