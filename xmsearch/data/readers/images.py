@@ -1,14 +1,14 @@
-"""Images: in colour for an encoder, or as grey intensities from 0 to 1."""
+"""Images as a view's rows: checked for an encoder, or as grey intensities from 0 to 1."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from math import isqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xmsearch.core import pictures
 from xmsearch.core.errors import InputError
 from xmsearch.core.media import Media
 from xmsearch.data.readers.table import Table, check_size
@@ -17,89 +17,14 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 SUFFIXES = (".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
-"""Pillow is held to these, whatever the suffix: for some others it would start an outside program."""
 CUHK_SIZE, CUHK_CROP = (200, 250), (155, 200)
 """Width and height. The GCDL paper gives the crop's size but not its place, so it is taken from the centre."""
-
-
-def open_rgb(value: str | np.ndarray) -> "Image":
-    """An image of a ``Media`` view, a path or an array, as an upright RGB image.
-
-    What is transparent becomes white, and 16-bit and float intensities are scaled to 8 bits.
-
-    >>> open_rgb(np.array([[0.0, 1.0]])).getpixel((1, 0))
-    (255, 255, 255)
-    """
-    from PIL import Image
-
-    if isinstance(value, np.ndarray):
-        return _on_white(Image.fromarray(_eight_bits(value))).convert("RGB")
-    with _opened(value) as image:
-        return to_rgb(image)
-
-
-def to_rgb(image: "Image") -> "Image":
-    from PIL import ImageOps
-
-    image = ImageOps.exif_transpose(image)
-    return open_rgb(_deep_values(image)) if _is_deep(image) else _on_white(image).convert("RGB")
-
-
-@contextmanager
-def _opened(path: str | Path) -> Iterator["Image"]:
-    from PIL import Image
-
-    try:
-        # Given a path, Pillow maps a grey TIFF into memory and then scrambles it if it is to be turned.
-        with Path(path).open("rb") as stream, Image.open(stream, formats=_FORMATS) as image:
-            yield image
-    except Image.UnidentifiedImageError:
-        raise InputError(f"{path} is truncated or not an image") from None
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} is truncated or not an image ({error})") from None
-
-
-def _is_deep(image: "Image") -> bool:
-    """More than 8 bits a pixel, which Pillow's conversions would clip."""
-    return image.mode == "F" or image.mode.startswith("I")
-
-
-def _deep_values(image: "Image") -> np.ndarray:
-    """Pillow opens some 16-bit files, such as PGM, as 32-bit integers."""
-    values = np.asarray(image)
-    sixteen_bits = image.mode == "I" and values.min() >= 0 and values.max() < 2**16
-    return values.astype(np.uint16) if sixteen_bits else values
-
-
-def _on_white(image: "Image") -> "Image":
-    from PIL import Image
-
-    if not image.has_transparency_data:
-        return image
-    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-
-
-def _intensities(pixels: np.ndarray) -> np.ndarray:
-    """From 0 to 1. Floats and wide integers state no range, so it is taken from their values."""
-    if pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2:
-        return pixels.astype(np.float32) / np.iinfo(pixels.dtype).max
-    if not np.isfinite(pixels).all():
-        raise ValueError("it has NaN or infinite pixels")
-    low, high = min(float(pixels.min()), 0), max(float(pixels.max()), 1)
-    if low == 0 and 16 < high <= 255:
-        high = 255
-    return (pixels.astype(np.float32) - low) / (high - low)
-
-
-def _eight_bits(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.dtype == np.uint8 else np.rint(_intensities(pixels) * 255).astype(np.uint8)
 
 
 def is_image_file(path: Path) -> bool:
     """By its content, for a file whose suffix does not say."""
     try:
-        with _opened(path):
+        with pictures.opened(path):
             return True
     except InputError:
         return False
@@ -117,11 +42,7 @@ def refuse_damaged(media: Media) -> None:
 
 def _fault(path: str) -> str | None:
     try:
-        with _opened(path) as image:
-            image.draft(None, (1, 1))  # a JPEG is then decoded at an eighth of its size
-            image.load()
-            if image.mode == "F":
-                _intensities(np.asarray(image))
+        pictures.check_file(path)
     except InputError as error:
         return str(error)
     return None
@@ -165,15 +86,6 @@ def _image_array(where: str, value: str | np.ndarray) -> str | np.ndarray:
     return value
 
 
-def _grey(path: Path) -> "Image":
-    from PIL import Image, ImageOps
-
-    with _opened(path) as stored:
-        image = ImageOps.exif_transpose(stored)
-        values = _deep_values(image) if _is_deep(image) else np.asarray(_on_white(image).convert("L"))
-        return Image.fromarray(_intensities(values))
-
-
 def _fitted(path: Path, image: "Image", n_features: int) -> "Image":
     """The change that gives so many features, for a model that knows no more than their number."""
     if image.size == CUHK_SIZE and n_features == CUHK_CROP[0] * CUHK_CROP[1]:
@@ -197,7 +109,7 @@ def pixels(paths: Sequence[Path], n_features: int | None = None, *, size: int | 
     """A row of grey intensities for each image: scaled to ``size`` square, fitted to ``n_features``, or as it is."""
     rows, shape = np.empty(0), None
     for row, path in enumerate(paths):
-        image = _grey(path)
+        image = pictures.open_grey(path)
         if size:
             image = _square(image, size)
         elif n_features:

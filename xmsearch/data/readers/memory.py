@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from xmsearch.core.errors import InputError
+from xmsearch.core.pictures import to_rgb
 from xmsearch.data.readers import arrays, images
 from xmsearch.data.readers.columnar import from_arrow
 from xmsearch.data.readers.table import Table, behind_text, checked_sparse, is_sparse, tidy
@@ -37,7 +38,7 @@ def _is_image(value: Any) -> bool:
 def _image(value: Any) -> str | np.ndarray:
     if isinstance(value, str | os.PathLike):
         return str(Path(value).resolve())
-    return np.asarray(images.to_rgb(value) if hasattr(value, "getpixel") else value)
+    return np.asarray(to_rgb(value) if hasattr(value, "getpixel") else value)
 
 
 def _array(values: Any) -> np.ndarray:
