@@ -161,3 +161,51 @@ def test_parquet_with_vectors_and_an_index(tmp_path, read, xyl):
     dataset = read(views={"x": "x.parquet", "y": "y.npy"}, labels="x.parquet:label")
     assert np.array_equal(dataset.x.features, x)
     assert np.array_equal(dataset.x.labels, labels)
+
+
+def save_with_missing(path, values, *rows, **options):
+    frame = pd.DataFrame(values).add_prefix("f")
+    frame.iloc[list(rows)] = np.nan
+    frame.to_csv(path, index=False, **options)
+
+
+@pytest.mark.parametrize("rows", [(3, 20), (0, 29), (3, 3), (0, 0), (29, 29)])
+@pytest.mark.parametrize("options", [{}, {"header": False}, {"sep": "\t"}])
+def test_a_missing_sample_never_shifts_the_others(tmp_path, read, xyl, rows, options):
+    for name, values, row in zip("xy", xyl, rows, strict=False):
+        save_with_missing(tmp_path / f"{name}.csv", values, row, **options)
+    (tmp_path / "l.txt").write_text("\n".join(map(str, np.sort(xyl[2]))))  # its first line, 0, could be a header
+    for labels in ("l.txt", "l.npy", None) if rows[0] != rows[1] else ("l.txt", "l.npy"):
+        with pytest.raises(InputError, match=rf"x.csv: line {rows[0] + 1 + options.get('header', True)} is empty"):
+            read(views={"x": "x.csv", "y": "y.csv"}, labels=labels)
+
+
+@pytest.mark.parametrize("blank", ["", ",,,", "  "])
+def test_blank_lines_that_shift_nothing_are_harmless(tmp_path, read, xyl, blank):
+    for name, values, place in zip("xyl", xyl, (3, 20, None), strict=True):
+        lines = pd.DataFrame(values).add_prefix("f").to_csv(index=False).splitlines()
+        lines.insert(place or len(lines), blank if place else "")
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines) + "\n\n")
+    dataset = read(views={"x": "x.csv", "y": "y.csv"}, labels="l.csv")
+    assert all(map(np.array_equal, (dataset.x.features, dataset.y.features, dataset.x.labels), xyl))
+
+
+def test_a_missing_label_keeps_its_place(tmp_path, read, xyl):
+    save_with_missing(tmp_path / "l.csv", xyl[2].astype(float), 4)
+    entry = {"views": {"x": "x.npy", "y": "y.npy"}, "labels": "l.csv"}
+    with pytest.raises(InputError, match="line 6"):
+        read(**entry)
+    assert np.array_equal(read(**entry, skip_unlabelled=True).x.features, np.delete(xyl[0], 4, axis=0))
+
+
+@pytest.mark.parametrize("classes", [np.random.default_rng(0).normal(size=(3, 5)), np.eye(3)])
+def test_a_view_may_describe_classes(tmp_path, read, xyl, classes):
+    np.save(tmp_path / "y.npy", classes[xyl[2]])
+    dataset = read(views={"x": "x.npy", "y": "y.npy"}, labels="l.npy")
+    assert np.array_equal(dataset.y.features, classes[xyl[2]])
+    assert any("constant within each class" in note for note in dataset.notes)
+
+
+def test_every_copy_of_the_labels_is_named_at_once(table, frame, xyl):
+    with pytest.raises(InputError, match=r"drop: \[7, 8\]"):
+        table(frame.assign(g=xyl[2], h=xyl[2] / 7).to_csv(index=False))
