@@ -57,7 +57,7 @@ def test_cells_structs_sparse_and_text(save, read, xyl):
     save(data={"X": cell(x.T, sparse.csc_array(y)), "more": {"y": names}})
     dataset = read(views={"x": "d.mat:data.X{1}", "y": "d.mat:data.X{1,2}"}, labels="d.mat:data.more.y")
     assert np.array_equal(dataset.x.features, x) and dataset.x.features.flags.c_contiguous
-    assert np.array_equal(dataset.y.features, y)
+    assert np.array_equal(dataset.y.features.toarray(), y)
     assert np.array_equal(dataset.x.labels, labels) and dataset.classes == ("ant", "bé", "cow")
 
 
@@ -132,7 +132,7 @@ def test_no_pickle_is_loaded(tmp_path, xyl):
 def test_sparse_integers_become_floats(tmp_path):
     counts = np.random.default_rng(0).integers(200, 256, (8, 3), dtype=np.uint8)
     sparse.save_npz(tmp_path / "s.npz", sparse.coo_array(counts))
-    features, _ = read_matrix("s.npz", tmp_path)
+    features = read_matrix("s.npz", tmp_path)[0].toarray()
     assert np.array_equal(features * features, counts.astype(int) ** 2)
 
 

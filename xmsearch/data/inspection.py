@@ -10,7 +10,8 @@ from xmsearch.data.guessing.candidates import Candidate, contents
 from xmsearch.data.readers import images
 from xmsearch.data.readers.library import Library
 from xmsearch.data.readers.table import Table, is_sparse
-from xmsearch.data.sources.columns import index_columns, refuse_long_form, stray_labels
+from xmsearch.data.sources.blocks import refuse_long_form
+from xmsearch.data.sources.columns import index_columns, stray_labels
 from xmsearch.data.spec import FileSpec
 
 _SHOWN = 12

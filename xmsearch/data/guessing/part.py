@@ -11,7 +11,9 @@ from xmsearch.core.errors import InputError
 from xmsearch.data.guessing.candidates import Candidate
 from xmsearch.data.guessing.joins import Options, guess_items, guess_joins, id_columns
 from xmsearch.data.readers.table import Table, is_sparse
-from xmsearch.data.sources.columns import LABEL, PERSON, class_codes, is_counter, refuse_long_form, stray_labels
+from xmsearch.data.sources.blocks import refuse_long_form
+from xmsearch.data.sources.columns import LABEL, PERSON, is_counter, stray_labels
+from xmsearch.data.sources.leaks import class_codes
 
 _LABEL_NAME = re.compile(r"lab|class|cat|target|gnd|truth|type|(?<![a-z])(gt|l|y)(?![a-z])", re.IGNORECASE)
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|np[yz]|mat|h5(ad)?|hdf5|mtx|arff|xlsx|jsonl?|parquet|safetensors|gz))+$")

@@ -53,10 +53,6 @@ class Table:
         return self.numbers.shape[1]
 
     @property
-    def images(self) -> bool:
-        return self.from_folder
-
-    @property
     def shifted(self) -> bool:
         """Whether some row stands below an empty one, so that its number is in doubt."""
         return bool(self.gaps and self.lines and self.gaps[0] < self.lines[-1])

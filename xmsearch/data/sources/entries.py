@@ -8,7 +8,8 @@ from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import TEXT_OPTIONS, Library
 from xmsearch.data.readers.table import Table
 from xmsearch.data.sources import columns
-from xmsearch.data.sources.orientation import orient, stated
+from xmsearch.data.sources.names import names_of
+from xmsearch.data.sources.orientation import orient, stated, turn_by_ids
 from xmsearch.data.spec import DatasetSpec, FileSpec, PartSpec
 
 _INHERITED = (*TEXT_OPTIONS, "samples", "id", "size", "encoder", "text")
@@ -84,12 +85,13 @@ def open_entries(spec: DatasetSpec, part: PartSpec, library: Library, notes: lis
     entries = Entries(views, [_annotation(library, *reference, views) for reference in _references(spec, part)])
     if spec.paired is False and not entries.labelled_apart:
         raise InputError("`paired: false` needs labels for each view, as in `labels: {image: a.csv, text: b.csv}`")
+    _turn_by_ids(spec, entries, notes)
     for group in _in_step(spec, entries):
         _orient(spec, group, notes)
     for entry in (*views, *entries.annotations):
         if (key := _id_column(spec, entry)) is not None:
             column = entry.table.find(key)
-            entry.named_ids = columns.names_of(entry.table, column, "ids")
+            entry.named_ids = names_of(entry.table, column, "ids")
             entry.taken.add(column)
             if (empty := entry.named_ids == "").any():
                 raise InputError(f"{entry.origin}: {entry.table.where(int(empty.argmax()))} has no id")
@@ -154,6 +156,15 @@ def _id_column(spec: DatasetSpec, entry: Entry) -> int | str | None:
         return "name"
     plain = entry.table.width == 1 or (entry.table.names is None and entry.table.lines is None)
     return None if plain else spec.id
+
+
+def _turn_by_ids(spec: DatasetSpec, entries: Entries, notes: list[str]) -> None:
+    joined = [entry for entry in (*entries.views, *entries.annotations) if entry.host is None]
+    keys = {entry: key for entry in joined if (key := _id_column(spec, entry)) is not None}
+    for entry, key in keys.items():
+        if not (entry.spec.samples or entry.taken or entry.picked or entries.labelled_apart):
+            others = [other.table for other in keys if other is not entry]
+            entry.table = turn_by_ids(entry.table, key, others, notes)
 
 
 def _in_step(spec: DatasetSpec, entries: Entries) -> list[list[Entry]]:

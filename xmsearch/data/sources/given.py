@@ -7,9 +7,10 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import Role
-from xmsearch.data.sources.columns import chosen_columns, index_columns, names_of
+from xmsearch.data.sources.columns import chosen_columns, index_columns
 from xmsearch.data.sources.ids import look_up
 from xmsearch.data.sources.joining import Join
+from xmsearch.data.sources.names import names_of
 from xmsearch.data.spec import FileSpec, SplitSpec
 
 _WORDS = {

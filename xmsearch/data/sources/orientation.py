@@ -1,5 +1,7 @@
 """Whether samples are rows or columns, from the one count that all the files of a data set share."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from xmsearch.core.errors import InputError
@@ -22,6 +24,27 @@ def _columns(table: Table) -> int:
 
 def can_turn(table: Table) -> bool:
     return table.media is None and not table.turned and all(column == 0 for column in table.text)
+
+
+def turn_by_ids(table: Table, key: int | str, others: list[Table], notes: list[str]) -> Table:
+    """A table that is to be joined on ids, turned if those stand in its header."""
+    if not (can_turn(table) and table.names and table.has_row_names):
+        return table
+    own, headings = set(table.strings(0).tolist()), set(table.names[1:])
+    theirs = {name for other in others if other.has_row_names for name in other.strings(0).tolist()}
+    if own & theirs or all(map(str.isdigit, headings)):
+        return table
+    if 2 * len(headings & theirs) > len(headings):
+        notes.append(f"{table.origin}: samples are columns.")
+        turned = table.transposed()
+        return replace(turned, names=[key if isinstance(key, str) else "", *(turned.names or [])[1:]])
+    # Two views may as well share their features' names, so this is no proof.
+    if key == 1 and any(headings == set((other.names or [])[1:]) for other in others):
+        raise InputError(
+            f"{table.origin} shares its headings with another table, but none of its ids; "
+            "if samples are columns, say `samples: columns` beside `id: 1` on each such view"
+        )
+    return table
 
 
 def _counts(table: Table, *, fixed: bool) -> set[int]:

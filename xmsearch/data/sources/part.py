@@ -7,12 +7,15 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.core.media import Media
 from xmsearch.data.readers.library import Library
-from xmsearch.data.sources import columns
+from xmsearch.data.sources.blocks import Block, features_of
 from xmsearch.data.sources.collection import RawView
+from xmsearch.data.sources.columns import is_counter
 from xmsearch.data.sources.entries import Entries, Entry, open_entries
 from xmsearch.data.sources.given import roles_from_lists, roles_from_words
 from xmsearch.data.sources.ids import refuse_other_order
 from xmsearch.data.sources.joining import Join
+from xmsearch.data.sources.leaks import refuse_leak
+from xmsearch.data.sources.names import labels_of, names_of
 from xmsearch.data.spec import DatasetSpec, PartSpec
 
 _IF_THEY_DIFFER = {
@@ -63,12 +66,12 @@ def read_part(spec: DatasetSpec, part: PartSpec, library: Library, notes: list[s
         known = {holds: each[items] for holds, each in of_item.items()}
         shown_ids = _telling_ids(entry, entries, join) if ids is None else ids[items]
         views[entry.views[0]] = replace(RawView.in_order(block.features, **known), items=items, ids=shown_ids)
-        notes += columns.refuse_leak(block, known.get("labels"))
+        notes += refuse_leak(block, known.get("labels"))
     return Part(views, join.paired, ids, _headers(blocks, entries))
 
 
-def _features(view: Entry, notes: list[str]) -> columns.Block:
-    block = columns.features_of(view.table, view.spec, view.picked, taken=view.taken, notes=notes)
+def _features(view: Entry, notes: list[str]) -> Block:
+    block = features_of(view.table, view.spec, view.picked, taken=view.taken, notes=notes)
     view.found_ids = block.ids
     return block
 
@@ -78,9 +81,9 @@ def _values(entry: Entry, spec: DatasetSpec, notes: list[str]) -> np.ndarray:
     table, chosen = entry.table, entry.value_columns()
     notes.extend(table.notes)
     if entry.holds == "labels":
-        values = columns.labels_of(table, chosen, entry.spec.label_separator)
+        values = labels_of(table, chosen, entry.spec.label_separator)
     elif len(chosen) == 1:
-        values = columns.names_of(table, chosen[0], entry.holds)
+        values = names_of(table, chosen[0], entry.holds)
     else:
         raise InputError(f"{entry.origin} has {len(chosen)} columns where one is needed; pick it with `columns:`")
     missing = [row for row, value in enumerate(values.tolist()) if not value]
@@ -165,10 +168,10 @@ def _item_name(join: Join, item: int) -> str:
 def _telling_ids(view: Entry, entries: Entries, join: Join) -> np.ndarray | None:
     """Ids to show for rows that are matched by position: a view's own, or else those of its partner."""
     candidates = [view, *entries.views] if join.paired else [view]
-    return next((ids for entry in candidates for ids in entry.every_id[:1] if not columns.is_counter(ids)), None)
+    return next((ids for entry in candidates for ids in entry.every_id[:1] if not is_counter(ids)), None)
 
 
-def _headers(blocks: dict[Entry, columns.Block], entries: Entries) -> dict[str, list[str] | int]:
+def _headers(blocks: dict[Entry, Block], entries: Entries) -> dict[str, list[str] | int]:
     headers: dict[str, list[str] | int] = {}
     for view, block in blocks.items():
         width = 0 if isinstance(block.features, Media) else block.features.shape[1]

@@ -11,8 +11,8 @@ from xmsearch.core.media import Media
 from xmsearch.data.readers import images
 from xmsearch.data.readers.library import Library
 from xmsearch.data.readers.table import Table, find_columns
+from xmsearch.data.sources.blocks import features_of
 from xmsearch.data.sources.columns import (
-    features_of,
     index_columns,
     is_id_heading,
     row_ids,

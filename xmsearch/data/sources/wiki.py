@@ -8,8 +8,8 @@ from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest
 from xmsearch.data.catalog import locate
 from xmsearch.data.readers.library import Library
+from xmsearch.data.sources.blocks import features_of
 from xmsearch.data.sources.collection import Collection, RawView, stack, train_then_test
-from xmsearch.data.sources.columns import features_of
 from xmsearch.data.sources.orientation import with_samples
 from xmsearch.data.spec import DatasetSpec, FileSpec
 
