@@ -1,3 +1,4 @@
+import gzip
 import pickle
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from PIL import Image
 from scipy.io import savemat
 
 from xmsearch.core.errors import InputError
+from xmsearch.data.catalog import SOURCES
 from xmsearch.data.loading import load, read_matrix
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import splits
@@ -135,3 +137,43 @@ def test_ixmas_leaves_each_action_out(tmp_path):
 def test_a_missing_source_says_how_to_get_it(read):
     with pytest.raises(InputError, match="xmsearch datasets fetch wiki"):
         read("wiki", path="nowhere")
+
+
+@pytest.mark.parametrize("source", ["hfb", "ixmas"])
+def test_test_classes_stay_unseen_under_another_fraction(source):
+    views = dict(zip("ab", np.random.default_rng(0).random((2, 60, 5)), strict=True))
+    labels, actors = np.arange(60) % 10, np.arange(60) // 10 if source == "ixmas" else None
+    spec = DatasetSpec(source=source, views=views, labels=labels, groups=actors, split={"test_fraction": 0.4})
+    ((split,),) = splits(load("d", spec, Path())[0], spec, 0, 1)
+    assert len(set(labels[split.test.x]) - set(labels[split.train.x])) == 4
+
+
+@pytest.mark.parametrize(("entry", "n_texts"), [({"pool": True}, 1000), ({"relevant": "item"}, 4998)])
+def test_the_real_pascal_sentence(data_dir, read, entry, n_texts):
+    dataset = read("pascal-sentence", encoder={"image": ["hog", "mine.py:encode"]}, **entry)
+    ((split,),) = splits(dataset, DatasetSpec(source="pascal-sentence", **entry), 0, 1)
+    assert (len(dataset.y), len(dataset.classes), len(split.train.x), len(split.test.x)) == (n_texts, 20, 800, 200)
+    assert (dataset.x.encoders, dataset.y.encoders) == (("hog", "mine.py:encode"), ("tfidf",))
+
+
+def test_qmul_pairs_sketches_with_edge_maps(tmp_path, read):
+    rng, saved = np.random.default_rng(0), {}
+    for name in SOURCES["qmul"].contents:
+        saved[name] = rng.integers(256, size=(5 if "train" in name else 3, 16, 16), dtype=np.uint8)
+        savemat(tmp_path / name, {"data": saved[name]})
+    dataset = read("qmul", path=".", subset="chairs")
+    assert (dataset.queries, dataset.relevant, dataset.fixed_split.test.y.tolist()) == (("y",), "item", [5, 6, 7])
+    assert np.array_equal(dataset.x.features.values[6], saved["chairs_edge_db_test.mat"][1])
+    assert np.array_equal(dataset.y.features.values[4], saved["chairs_sketch_db_train.mat"][4])
+
+
+def test_multi30k_has_its_own_validation_set(tmp_path, read):
+    for name in SOURCES["multi30k"].contents:
+        (tmp_path / name).write_bytes(gzip.compress("".join(f"{name}, Zeile {n}\n" for n in range(4)).encode()))
+    dataset = read("multi30k", path=".")
+    assert dataset.y.features[dataset.fixed_split.validation.y].values == [f"val.de.gz, Zeile {n}" for n in range(4)]
+
+
+def test_the_real_multi30k_keeps_every_pair(data_dir, read):
+    split = read("multi30k").fixed_split
+    assert [len(rows.y) for rows in (split.train, split.validation, split.test)] == [30014, 1014, 1000]

@@ -50,3 +50,20 @@ def test_preprocessing_is_resolved_over_the_defaults():
 def test_a_spec_survives_a_dump():
     spec = DatasetSpec(source="files", views=VIEWS, labels={"a": "a.csv:y", "b": "l.npy"}, split={"train_first": 3})
     assert DatasetSpec(**spec.model_dump()) == spec
+
+
+@pytest.mark.parametrize(
+    ("entry", "split", "expected"),
+    [
+        ({"source": "hfb", **PART}, {"test_fraction": 0.4}, {"test_fraction": 0.4, "unseen_classes": True}),
+        ({"source": "hfb", **PART}, {"per_class": 3}, {"test_fraction": 0.3, "unseen_classes": True, "per_class": 3}),
+        ({"source": "hfb", **PART}, {"unseen_classes": False}, {"test_fraction": 0.3}),
+        ({"source": "hfb", **PART}, {"train_first": 9}, {"train_first": 9}),
+        ({"source": "ixmas", **PART}, {"test_fraction": 0.4}, {"test_fraction": 0.4, "unseen_classes": True}),
+        ({"source": "wiki-reduced"}, {"test_fraction": 0.4}, {"test_fraction": 0.4, "per_class": 100}),
+    ],
+)
+def test_a_source_s_protocol_survives_a_changed_split(entry, split, expected):
+    spec = DatasetSpec(**entry, split=split)
+    assert spec.protocol.model_dump(exclude_defaults=True) == expected
+    assert DatasetSpec(**spec.model_dump()).protocol == spec.protocol

@@ -1,10 +1,14 @@
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.data import released_splits as released
 from xmsearch.core.dataset import Dataset, Rows, Split, View
 from xmsearch.core.errors import InputError
+from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import folds, splits
 
@@ -109,3 +113,34 @@ def test_what_is_too_small_is_named():
         folds(KINDS["unseen"], EVERY, 5, 0)
     with pytest.raises(InputError, match="drawing 11 a class"):
         splits(make(), spec(unpaired=[2, 11]), 0, 1)
+
+
+@pytest.mark.parametrize("case", released.CASES)
+def test_data_without_repeated_rows_is_split_as_it_was_in_the_first_release(tmp_path, case):
+    expected = json.loads(Path(released.__file__).with_suffix(".json").read_text())[case]
+    released.write_files(tmp_path)
+    entry = DatasetSpec(source="files", **released.CASES[case])
+    dataset = load("d", entry, tmp_path)[-1]
+    first, second = splits(dataset, entry, 3, 2)
+    assert released.as_text([first[0], second[-1]]) == expected["splits"]
+    if expected["folds"]:
+        assert released.as_text([folds(dataset, first[0], k, 5)[0] for k in (2, 1)]) == expected["folds"]
+
+
+@pytest.mark.parametrize("split", [None, {"train_first": 90}, {"unseen_classes": True}])
+@pytest.mark.parametrize("labels", [LABELS, None])
+def test_a_learning_curve_nests_its_training_sets_and_keeps_the_test(split, labels):
+    views = dict(zip("ab", np.random.default_rng(0).normal(size=(2, 120, 3)), strict=True))
+    whole = DatasetSpec(source="files", views=views, labels=labels, split=split)
+    curve = whole.model_copy(update={"train_sizes": [60, 24, 32]})
+    datasets = load("d", curve, Path())
+    assert [(each.name, each.curve) for each in datasets] == [("d/24", "d"), ("d/32", "d"), ("d/60", "d")]
+    small, medium, large = (splits(dataset, curve, 0, 2)[1][0] for dataset in datasets)
+    (full,) = splits(load("d", whole, Path())[0], whole, 0, 2)[1]
+    assert [len(each.train.x) for each in (small, medium, large)] == [24, 32, 60]
+    assert set(small.train.x) < set(medium.train.x) < set(large.train.x) < set(full.train.x)
+    assert all(np.array_equal(each.test.x, full.test.x) for each in (small, medium, large))
+    if not datasets[0].unseen_classes:
+        assert np.bincount(LABELS[small.train.x]).tolist() == [3] * 8
+    with pytest.raises(InputError, match="asks for 119 items"):
+        splits(replace(datasets[0], train_size=119), curve, 0, 1)

@@ -13,7 +13,7 @@ from xmsearch.core.dataset import View
 from xmsearch.core.errors import InputError
 from xmsearch.core.media import Media
 from xmsearch.data.numbering import combined, first_rows, linked, renumber
-from xmsearch.data.sources.collection import RawView
+from xmsearch.data.sources.collection import RawView, Role
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.features.preprocessing import is_sparse
 from xmsearch.features.views import row_hashes
@@ -51,8 +51,9 @@ def settle(views: dict[str, RawView], spec: DatasetSpec, *, named_items: bool, n
     views, hashes = _each_row_once(views, hashes, spec, notes)
     copied = {name: _copied_rows(name, view, hashes[name], spec) for name, view in views.items()}
     samples = _sample_contents(views, hashes)
-    if name := _view_that_names_items(views, hashes, copied, samples, spec, named_items=named_items):
-        views = _join_items(views, name, hashes[name], copied[name])
+    if naming := _rows_that_name_items(views, hashes, copied, samples, spec, named_items=named_items):
+        name, rows = naming
+        views = _join_items(views, name, hashes[name], rows)
         views, hashes = _each_row_once(views, hashes, spec, notes)
         copied = {name: _copied_rows(name, view, hashes[name], spec) for name, view in views.items()}
         samples = _sample_contents(views, hashes)
@@ -174,7 +175,7 @@ def _copied_samples(views: dict[str, RawView], samples: np.ndarray, spec: Datase
     return (n_views > 1) & (sizes > 1) & (sizes <= _most_copies(len(samples)))
 
 
-def _view_that_names_items(
+def _rows_that_name_items(
     views: dict[str, RawView],
     hashes: dict[str, np.ndarray],
     copied: dict[str, np.ndarray],
@@ -182,19 +183,22 @@ def _view_that_names_items(
     spec: DatasetSpec,
     *,
     named_items: bool,
-) -> str | None:
-    """The view whose copies show that several samples are one item. A second would chain unrelated rows together."""
-    shares = {}
+) -> tuple[str, np.ndarray] | None:
+    """The copies which show that several samples are one item. A second view's would chain unrelated rows together."""
+    found = []
     for name, view in views.items():
         if not copied[name].any() or _sizes(view.slots).max() > 1:
             continue
         distinct = first_rows(samples[view.items])
         share = np.mean(copied[name][distinct] & (_sizes(hashes[name][distinct]) > 1))
-        seeks_partners = spec.relevant == "item" or view.labels is None
-        # A few copies in a published benchmark must not change which rows it scores.
-        if share >= 0.5 or spec.has_copies(name) or (seeks_partners and not named_items):
-            shares[name] = share
-    return max(shares, key=lambda name: shares[name], default=None)
+        if share >= 0.5 or spec.has_copies(name):
+            found.append((share, name, copied[name]))
+        elif not named_items and (spec.relevant == "item" or view.labels is None):
+            # A few copies change a benchmark's rows only where a query could not tell its partner from them.
+            scored = copied[name] if view.roles is None else copied[name] & (view.roles != Role.TRAIN)
+            found.append((share, name, scored))
+    found = [each for each in found if each[2].any()]
+    return max(found, key=lambda each: each[0])[1:] if found else None
 
 
 def _join_items(views: dict[str, RawView], name: str, hashes: np.ndarray, copied: np.ndarray) -> dict[str, RawView]:

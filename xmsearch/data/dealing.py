@@ -25,6 +25,8 @@ class Units:
     """The stratum of each unit."""
     kind: str
     """What messages call them."""
+    sizes: np.ndarray | None = None
+    """The items in each unit, where copies tie some together."""
 
     def __len__(self) -> int:
         return len(self.strata)
@@ -75,9 +77,11 @@ def units_of(dataset: Dataset, rows: Rows) -> Units:
     if groups is not None:
         units = linked(groups, copies)
         return Units(units, classes[first_rows(units)], "groups")
-    units = renumber(stacked(dataset, rows, "items") if copies is None else copies)
+    items = stacked(dataset, rows, "items")
+    units = renumber(items if copies is None else copies)
+    sizes = None if copies is None else np.bincount(units[first_rows(items)])
     # Pairs, rows of x alone and rows of y alone are dealt separately, so that every fold gets its share of each.
-    return Units(units, 4 * classes[first_rows(units)] + presence(units, rows), "samples")
+    return Units(units, 4 * classes[first_rows(units)] + presence(units, rows), "samples", sizes)
 
 
 def divide(
@@ -103,7 +107,7 @@ def divide(
         if k > 1:
             fold[order] = np.arange(len(order)) % k
         elif stratified:
-            fold[order] = ~_share_of_each(units.strata[order], fraction)
+            fold[order] = ~_share_of_each(units, order, fraction)
         else:
             fold[order] = ~_evenly_spaced(len(order), fraction, fewest, rng)
         parts = [cut(rows, fold[units.of_row] == index) for index in range(k)]
@@ -124,10 +128,24 @@ def require_samples(dataset: Dataset, side: str, rows: np.ndarray, units: np.nda
         )
 
 
-def _share_of_each(strata: np.ndarray, fraction: float) -> np.ndarray:
-    """Marks the first ``fraction`` of each sorted stratum: at least one unit, but never all."""
-    rank, size = ranks(strata)
-    return rank < np.minimum(np.maximum(np.floor(size * fraction + 0.5), 1), size - 1)
+def _share_of_each(units: Units, order: np.ndarray, fraction: float) -> np.ndarray:
+    """Marks the first units in ``order`` that hold ``fraction`` of each stratum's items: one at least, never all."""
+    strata = units.strata[order]
+    sizes = np.ones(len(order), dtype=int) if units.sizes is None else units.sizes[order]
+    rank, n_units = ranks(strata)
+    wanted = np.floor(np.bincount(strata, sizes)[strata] * fraction + 0.5)
+    marks = (rank == 0) | (_running_total(sizes, rank) <= wanted)
+    # Single items make up for a larger unit that did not fit.
+    spare = ~marks & (sizes == 1)
+    marks |= spare & (_running_total(spare, rank) <= wanted - np.bincount(strata, sizes * marks)[strata])
+    is_whole = np.bincount(strata, marks)[strata] == n_units
+    return marks & ~(is_whole & (rank == n_units - 1))
+
+
+def _running_total(values: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """Cumulative sums that start again wherever ``rank`` is 0."""
+    totals = np.cumsum(values)
+    return totals - (totals - values)[np.arange(len(values)) - rank]
 
 
 def _evenly_spaced(size: int, fraction: float, least: int, rng: np.random.Generator) -> np.ndarray:
