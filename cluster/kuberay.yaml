@@ -55,6 +55,25 @@ spec:
               # The command ends by itself when one of Ray's processes does.
               readinessProbe: &running {exec: {command: ["true"]}}
               livenessProbe: *running
+    # For methods with `gpus:` and for encoders. Build this image with --build-arg EXTRAS=[deep], and use it throughout.
+    - groupName: gpus
+      replicas: 0
+      minReplicas: 0
+      maxReplicas: 100
+      rayStartParams: {}
+      template:
+        spec:
+          automountServiceAccountToken: false
+          securityContext: {runAsNonRoot: true}
+          containers:
+            - name: worker
+              image: *image
+              command: [xmsearch, node, --address, "xmsearch-head-svc:6379", --wait, "120", --cpus, "4", --gpus, "1"]
+              env: [*token]
+              resources:
+                limits: {cpu: "4", memory: 16Gi, nvidia.com/gpu: "1"}
+              readinessProbe: *running
+              livenessProbe: *running
 ---
 # The ledgers outlast the head's pod.
 apiVersion: v1

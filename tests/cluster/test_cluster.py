@@ -79,7 +79,7 @@ def assert_same_tables(folder, site):
 
 @pytest.fixture(scope="module")
 def site():
-    pytest.importorskip("psycopg2", reason="needs xmsearch[postgres]")
+    pytest.importorskip("psycopg", reason="needs xmsearch[postgres]")
     with network("pg_config") as site:
         site.head.env["MLFLOW_TRACKING_URI"] = f"http://me:planted-password@{MLFLOW}"
         not_root = ["unshare", "--user", "--map-user=65534"]  # PostgreSQL refuses root

@@ -23,8 +23,10 @@ def test_pods_volume_and_policy_follow_the_schemas():
 
 def test_the_pods_run_valid_commands_with_the_token_from_a_secret():
     node = typer.main.get_command(app).commands["node"]
-    for pod, is_head in zip(PODS, (True, False), strict=True):
+    for pod, is_head in zip(PODS, (True, False, False), strict=True):
         (container,) = pod["containers"]
         assert container["command"][:2] == ["xmsearch", "node"]
-        assert node.make_context("node", container["command"][2:]).params["head"] == is_head
+        options = node.make_context("node", container["command"][2:]).params
+        assert options["head"] == is_head
+        assert (options["gpus"] or 0) == int(container["resources"]["limits"].get("nvidia.com/gpu", 0))
         assert "secretKeyRef" in {entry["name"]: entry for entry in container["env"]}["RAY_AUTH_TOKEN"]["valueFrom"]

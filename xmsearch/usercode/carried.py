@@ -118,13 +118,11 @@ class Carried:
     def _refuse(self, members: dict[str, Any]) -> None:
         raise InputError(unknown("function", self._name, [name for name in members if callable(members[name])]))
 
-    def stored(self, *, whole_paths: bool = False) -> dict[str, Any]:
+    def stored(self) -> dict[str, Any]:
         """JSON values, from which the constructor makes this again."""
         if self.unsavable:
             raise InputError(f"{self._name} cannot be saved, since {self.unsavable}; define it in a .py file")
-        sources = {
-            name: (path if whole_paths else Path(path).name, text) for name, (path, text) in self.sources.items()
-        }
+        sources = {name: (Path(path).name, text) for name, (path, text) in self.sources.items()}
         return {"module": self.module, fields(self)[-1].name: self._name, "sources": sources}
 
     @cached_property

@@ -23,7 +23,7 @@ def transcript(value: Any) -> str:
     if not name.isidentifier():
         raise NoTranscript("it is not a class or a function with a name")
     statements: dict[str, str] = {}
-    _define(name, value, statements)
+    _define(name, value, statements, {})
     text = "\n\n".join(statements.values()) + "\n"
     module = ModuleType(MODULE)
     earlier = sys.modules.pop(MODULE, None)
@@ -42,8 +42,8 @@ def transcript(value: Any) -> str:
     return text
 
 
-def _define(name: str, value: Any, statements: dict[str, str]) -> None:
-    """Add the statement that binds ``name``, after those that it needs."""
+def _define(name: str, value: Any, statements: dict[str, str], outer: dict[str, Any]) -> None:
+    """Add the statement that binds ``name``, after those that it needs. ``outer`` holds the variables of its user."""
     if name in statements:
         return
     statements[name] = ""  # a function may call itself
@@ -52,7 +52,7 @@ def _define(name: str, value: Any, statements: dict[str, str]) -> None:
     elif callable(value) and importable(value):
         statement = f"from {value.__module__} import {value.__qualname__} as {name}"
     elif isinstance(value, type) or isinstance(inspect.unwrap(value), FunctionType):
-        statement = _definition(name, value, statements)
+        statement = _definition(name, value, statements, outer)
     else:
         statement = f"{name} = {_literal(name, value)}"
     del statements[name]
@@ -66,17 +66,17 @@ def _literal(name: str, value: Any) -> str:
     raise NoTranscript(f"it uses the variable {name}, a {type(value).__name__}")
 
 
-def _definition(name: str, value: Any, statements: dict[str, str]) -> str:
+def _definition(name: str, value: Any, statements: dict[str, str], outer: dict[str, Any]) -> str:
     functions = _functions(value)
     node = _find_definition(value, functions)
     text = ast.unparse(node)
-    namespace = dict(vars(sys.modules.get(value.__module__, sys.modules["__main__"])))
+    namespace = vars(sys.modules.get(value.__module__, sys.modules["__main__"])) | outer
     namespace |= {base.__name__: base for base in getattr(value, "__bases__", ())}
     for function in functions:
         namespace |= function.__globals__ | references(function)
     attributes = sorted({each.attr for each in ast.walk(node) if isinstance(each, ast.Attribute)})
     for used in sorted(set(_globals(symtable.symtable(text, MODULE, "exec"))) & namespace.keys()):
-        _define(used, namespace[used], statements)
+        _define(used, namespace[used], statements, namespace)
         if isinstance(namespace[used], ModuleType):
             submodules = (f"{namespace[used].__name__}.{attribute}" for attribute in attributes)
             statements |= {each: f"import {each}" for each in submodules if each in sys.modules}

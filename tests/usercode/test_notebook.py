@@ -1,0 +1,122 @@
+"""Classes that live in no file."""
+
+import itertools
+import json
+import linecache
+import pickle
+import sys
+from pathlib import Path
+
+import pytest
+
+from xmsearch.core.errors import InputError
+from xmsearch.usercode.code import MethodCode, find, fingerprint
+from xmsearch.usercode.functions import find_function
+from xmsearch.usercode.importing import modules_restored
+
+CELLS = itertools.count()
+SETUP = """
+import numpy as np
+from dataclasses import dataclass
+from xmsearch import Matcher
+
+FACTOR = 2
+X = np.ones(3)
+
+@dataclass
+class Options:
+    shift: int = 1
+
+def scale(X):
+    return FACTOR * np.asarray(X) + Options().shift
+"""
+CLASS = """
+class Mine(Matcher):
+    seen = []
+
+    def fit(self, X, Y, labels=None):
+        self.seen.append(X)
+        return self
+
+    def embed(self, data, view):
+        return scale(data)
+"""
+
+
+def notebook(*cells, keep_text=True):
+    """Runs cells as IPython does, which keeps their text in ``linecache`` under names that differ between sessions."""
+    namespace = {"__name__": "__main__"}
+    for cell in cells:
+        name = f"<cell {next(CELLS)}>"
+        if keep_text:
+            linecache.cache[name] = len(cell), None, cell.splitlines(keepends=True), name
+        exec(compile(cell, name, "exec"), namespace)
+    return namespace
+
+
+def code_of(*cells, **options):
+    return find(notebook(*cells, **options)["Mine"], Path())
+
+
+@pytest.fixture(autouse=True)
+def _clean():
+    with modules_restored():
+        yield
+    for name in [name for name in linecache.cache if name.startswith("<cell ")]:
+        del linecache.cache[name]
+
+
+def test_each_load_is_a_fresh_copy_and_the_original_is_untouched():
+    original = notebook(SETUP, CLASS)["Mine"]
+    fit = original.fit
+    code = pickle.loads(pickle.dumps(find(original, Path())))
+    code.load()().fit(1, 2)
+    assert code.load().seen == original.seen == [] and original.fit is fit and original.__module__ == "__main__"
+
+
+@pytest.mark.parametrize("keep_text", [True, False])
+def test_the_fingerprint_follows_the_code_and_not_the_session(keep_text):
+    def of(*cells):
+        return fingerprint(code_of(*cells, keep_text=keep_text))
+
+    first = of(SETUP, CLASS)
+    assert of(SETUP + "\n\nunused = 1\n" + CLASS) == first
+    edits = [("FACTOR = 2", "FACTOR = 3"), ("int = 1", "int = 2"), ("FACTOR *", "FACTOR +")]
+    edited = [of(SETUP.replace(*edit), CLASS) for edit in edits] + [of(SETUP, CLASS, "Mine.seen.append(1)")]
+    assert len({first, *edited}) == 5
+
+
+def test_its_text_is_stored_and_runs_alone():
+    stored = json.loads(json.dumps(code_of(SETUP, CLASS).stored()))
+    loaded = MethodCode(**stored).load()
+    assert loaded().embed([1, 2], "x").tolist() == [3, 5] and sys.modules[loaded.__module__].Mine is loaded
+
+
+def test_a_global_array_counts_and_travels_but_cannot_be_stored():
+    code = code_of(SETUP, CLASS, "FACTOR = np.array([2, 3])")
+    assert code.load()().embed([1, 2], "x").tolist() == [3, 7]
+    assert fingerprint(code) == fingerprint(code_of(SETUP, CLASS, "FACTOR = np.array([2, 3])"))
+    assert fingerprint(code) != fingerprint(code_of(SETUP, CLASS, "FACTOR = np.array([2, 4])"))
+    with pytest.raises(InputError, match=r"the variable FACTOR, a ndarray; define it in a \.py file"):
+        code.stored()
+
+
+def test_what_cannot_be_copied_is_named():
+    with pytest.raises(InputError, match=r"cannot be copied to a worker.*lock"):
+        code_of(SETUP, CLASS, "import threading; FACTOR = threading.Lock()")
+
+
+def test_a_module_of_the_users_is_carried_and_left_as_it_was(tmp_path, monkeypatch):
+    (tmp_path / "my_tools.py").write_text("def scale(X): return 5 * X")
+    monkeypatch.syspath_prepend(tmp_path)
+    code = code_of(SETUP, "from my_tools import scale", CLASS)
+    module = sys.modules["my_tools"]
+    (tmp_path / "my_tools.py").unlink()
+    with modules_restored():
+        assert code.load()().embed(2, "x") == 10
+    assert sys.modules["my_tools"] is module
+
+
+def test_closures_differ_by_what_they_hold():
+    first, second = (find_function((lambda k: lambda value: k * value)(k), Path()) for k in (2, 3))
+    assert (first.load()(1), second.load()(1)) == (2, 3) and first.fingerprint != second.fingerprint
