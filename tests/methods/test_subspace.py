@@ -12,6 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, MultiTask
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KernelCenterer
+from sklearn.svm import LinearSVC
 
 from xmsearch.methods.bilinear import Bilinear
 from xmsearch.methods.cca import CCA, ClusterCCA, MeanCCA
@@ -24,7 +25,6 @@ from xmsearch.methods.mvda import MvDA, MvDAVC
 from xmsearch.methods.scm import SCM
 from xmsearch.solvers import scatter
 from xmsearch.solvers.kernels import pick_landmarks
-from xmsearch.solvers.svm import linear_svm
 
 N, C = 90, 8
 
@@ -124,8 +124,8 @@ def test_an_svm_on_ctsvms_embedding_minimises_the_correlation_transfer_objective
     penalty = np.append(1 - cca.correlations_**2, 1)
     best = minimize(lambda w: penalty @ w**2 / 2 + np.sum(np.maximum(1 - signs * (design @ w), 0) ** 2), 0 * penalty)
     scaled = CTSVM().fit(X, Y).embed(X, "x")
-    weights = linear_svm(scaled, LABELS % 2, 2)[:, 0]
-    np.testing.assert_allclose(scaled @ weights[:-1] + weights[-1], design @ best.x, atol=1e-4)
+    svm = LinearSVC(dual=False, tol=1e-10).fit(scaled, signs)
+    np.testing.assert_allclose(svm.decision_function(scaled), design @ best.x, atol=1e-4)
 
 
 @pytest.mark.parametrize("count", [3, 8])

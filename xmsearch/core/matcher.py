@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,36 +14,32 @@ from xmsearch.core.dataset import Side
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.measures import MEASURES, REAL_MEASURES, compare
 from xmsearch.core.space import Choice, DataProfile, Space
-
-
-class Training(NamedTuple):
-    """Checked training data: float64 rows, and classes numbered from 0 (each pair's own if there were no labels)."""
-
-    X: np.ndarray
-    Y: np.ndarray
-    labels_x: np.ndarray
-    labels_y: np.ndarray
-    n_classes: int
-
-    @property
-    def multilabel(self) -> bool:
-        """The labels are samples × classes boolean matrices."""
-        return self.labels_x.ndim == 2
-
-    def one_row_a_label(self) -> "Training":
-        """Single-label data, in which a sample appears once for each of its labels."""
-        if not self.multilabel:
-            return self
-        (rows_x, of_x), (rows_y, of_y) = self.labels_x.nonzero(), self.labels_y.nonzero()
-        classes, codes = np.unique(np.concatenate([of_x, of_y]), return_inverse=True)
-        return Training(self.X[rows_x], self.Y[rows_y], codes[: len(of_x)], codes[len(of_x) :], len(classes))
+from xmsearch.core.training import Training, check_labels, check_matrix
 
 
 class Matcher(BaseEstimator):
-    """Subclass this and write ``fit`` and ``embed``, or ``fit`` and ``similarity``.
+    """The base class of every method.
 
-    Samples are rows. ``fit`` may leave convergence traces in ``history_``, as ``{name: [value, ...]}``.
+    A subclass writes ``fit`` (or ``steps``, to learn in steps), and ``embed`` (or ``similarity``, if it has no shared
+    space). Samples are rows. ``fit`` may leave convergence traces in ``history_``, as ``{name: [value, ...]}``.
     A method that draws random numbers takes a ``random_state`` parameter, which the study sets.
+
+    Examples
+    --------
+    >>> class Regression(Matcher):
+    ...     def fit(self, X, Y, labels=None):
+    ...         self.map_ = np.linalg.lstsq(X, Y)[0]
+    ...         return self
+    ...
+    ...     def embed(self, data, view):
+    ...         return data @ self.map_ if view == "x" else data
+    >>> X = np.random.default_rng(0).normal(size=(20, 3))
+    >>> model = Regression().fit(X, -X)
+    >>> model.score(X, -X)
+    1.0
+    >>> rows, scores = model.match(X[:3], -X, top=1)
+    >>> rows.ravel().tolist()
+    [0, 1, 2]
     """
 
     needs_pairs: ClassVar[bool] = True
@@ -139,6 +136,41 @@ class Matcher(BaseEstimator):
         x, y = self.embed_for(X, "x", query), self.embed_for(Y, "y", query)
         return compare(by_side(query, x, y), by_side(query, y, x), self.measure)
 
+    def score(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> float:
+        """Mean average precision, averaged over the two directions.
+
+        Rows that share a class are relevant to each other. Without ``labels``, only a row's partner is.
+        """
+        from xmsearch.metrics import mean_average_precision
+
+        x, y = check_matrix(X, "X"), check_matrix(Y, "Y")
+        if labels is None and labels_y is not None:
+            raise InputError("labels_y needs labels for X too")
+        if labels_y is None and len(x) != len(y):
+            raise InputError(f"X has {len(x)} rows and Y has {len(y)}: unpaired views need labels for each")
+        of_x = np.arange(len(x)) if labels is None else check_labels(labels, len(x), "X")
+        of_y = of_x if labels_y is None else check_labels(labels_y, len(y), "Y")
+        forward = mean_average_precision(self.similarity(x, y, query="x"), of_x, of_y)
+        backward = mean_average_precision(self.similarity(x, y, query="y"), of_y, of_x)
+        return (forward + backward) / 2
+
+    def match(
+        self, queries: ArrayLike, gallery: ArrayLike, *, query: Side = "x", top: int = 10
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each query, the row numbers of its ``top`` closest gallery rows and their scores, best first.
+
+        ``query`` is the view of the queries, and the gallery is of the other.
+        """
+        from xmsearch.models.estimators import as_model
+
+        return as_model(self).match(queries, gallery, query=query, top=top)
+
+    def save(self, folder: str | Path) -> None:
+        """Write the fitted model to a folder, which ``xmsearch.load_model`` and ``xmsearch match`` open."""
+        from xmsearch.models.estimators import save_estimator
+
+        save_estimator(self, Path(folder))
+
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
         """What a study searches unless its file says otherwise. ``measure`` is added for every method."""
@@ -181,24 +213,14 @@ class Matcher(BaseEstimator):
         if len(x) != len(y) and (self.needs_pairs or labels_y is None):
             advice = f"{name} needs pairs" if self.needs_pairs else "unpaired views need labels for each"
             raise InputError(f"X has {len(x)} rows and Y has {len(y)}: {advice}")
-        of_x = np.arange(len(x)) if labels is None else _labels(labels, len(x), "X")
-        of_y = of_x if labels_y is None else _labels(labels_y, len(y), "Y")
+        of_x = np.arange(len(x)) if labels is None else check_labels(labels, len(x), "X")
+        of_y = of_x if labels_y is None else check_labels(labels_y, len(y), "Y")
         if self.needs_pairs and not np.array_equal(of_x, of_y):
             raise InputError(f"{name} needs pairs, but the labels of X and Y differ")
-        if of_x.shape[1:] != of_y.shape[1:]:
-            raise InputError(f"the labels of X have shape {of_x.shape}, and those of Y {of_y.shape}")
-        if of_x.ndim == 2 and _one_hot(of_x) and _one_hot(of_y):
-            of_x, of_y = of_x.argmax(axis=1), of_y.argmax(axis=1)
-        if of_x.ndim == 2:
-            if not self.multilabel:
-                raise InputError(f"{name} needs one class a sample, but the labels have {of_x.shape[1]} columns")
-            if not (of_x.any(axis=0) & of_y.any(axis=0)).any():
-                raise InputError("X and Y have no class in common")
-            return Training(x, y, of_x != 0, of_y != 0, of_x.shape[1])
-        classes, codes = np.unique(np.concatenate([of_x, of_y]), return_inverse=True)
-        if not np.intersect1d(codes[: len(x)], codes[len(x) :]).size:
-            raise InputError("X and Y have no class in common")
-        return Training(x, y, codes[: len(x)], codes[len(x) :], len(classes))
+        data = Training.of(x, y, of_x, of_y)
+        if data.multilabel and not self.multilabel:
+            raise InputError(f"{name} needs one class a sample, but the labels have {data.n_classes} columns")
+        return data
 
     def check_rows(self, data: ArrayLike, view: Side) -> np.ndarray:
         """Check the arguments of ``embed`` against what ``check_training`` saw."""
@@ -225,23 +247,3 @@ def full_space(method: type[Matcher], data: DataProfile) -> Space:
     """The method's own space, with the choice of similarity that all methods share."""
     shared: Space = {"measure": Choice(REAL_MEASURES)} if "measure" in method().get_params() else {}
     return shared | method.search_space(data)
-
-
-def check_matrix(data: ArrayLike, name: str) -> np.ndarray:
-    rows = np.asarray(data, dtype=np.float64)
-    if rows.ndim != 2 or not rows.size:
-        raise InputError(f"{name} must be a matrix with a sample in each row, but its shape is {rows.shape}")
-    if not np.isfinite(rows).all():
-        raise InputError(f"{name} holds NaN or infinite values")
-    return rows
-
-
-def _labels(labels: Any, n_rows: int, name: str) -> np.ndarray:
-    values = np.asarray(labels)
-    if values.shape[:1] != (n_rows,):
-        raise InputError(f"{name} has {n_rows} rows, but its labels have shape {values.shape}")
-    return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
-
-
-def _one_hot(labels: np.ndarray) -> bool:
-    return bool((np.count_nonzero(labels, axis=1) == 1).all())

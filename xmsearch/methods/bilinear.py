@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from xmsearch.core.matcher import Training
 from xmsearch.core.memo import shared
 from xmsearch.core.space import DataProfile, Range, Space
+from xmsearch.core.training import Training
 from xmsearch.methods.subspace import (
     WEIGHTING,
     Eigenproblem,
@@ -23,6 +23,26 @@ class Bilinear(SpectralMatcher):
 
     The SVD of the two views side by side, each with a total variance of 1, gives the styles. A new sample's content is
     A⁺x, damped by ``ridge`` times the mean squared singular value of A.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The most components to keep. A float is a share of the training samples.
+    ridge : float
+        Damps the inverse of a style, as a multiple of its mean squared singular value.
+    weighting : float
+        Each component is multiplied by its strength to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = Bilinear().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     multilabel: ClassVar[bool] = True

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from xmsearch.core.matcher import Training
 from xmsearch.core.space import DataProfile, Range, Space
+from xmsearch.core.training import Training
 from xmsearch.methods.subspace import (
     WEIGHTING,
     Eigenproblem,
@@ -31,8 +31,27 @@ class Moments(NamedTuple):
 class CCA(SpectralMatcher):
     """Maximise wxᵀ Σxy wy subject to wᵀ(Σ + κI) w = 1 in each view.
 
-    κ is ``ridge`` times the view's mean principal variance. Each component is multiplied by its canonical correlation
-    to the power ``weighting``. The correlations are left in ``correlations_``.
+    The correlations are left in ``correlations_``.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The most components to keep. A float is a share of the training samples.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = CCA().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     multilabel: ClassVar[bool] = True
@@ -82,7 +101,29 @@ class CCA(SpectralMatcher):
 
 
 class MeanCCA(CCA):
-    """CCA on the pairs of class means, every class counting alike. It needs no pairs."""
+    """CCA on the pairs of class means, every class counting alike. It needs no pairs.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = MeanCCA().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
+    """
 
     needs_pairs: ClassVar[bool] = False
     citation: ClassVar[str] = CLUSTER_CCA
@@ -110,6 +151,27 @@ class ClusterCCA(CCA):
 
     Class c holds the share p_c ∝ n_c^x n_c^y of the pairs. Then Σxy = Σ_c p_c m_c^x m_c^yᵀ for class means m, and a
     sample of class c has the weight p_c / n_c in its own view's mean and covariance.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = ClusterCCA().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     needs_pairs: ClassVar[bool] = False

@@ -19,10 +19,51 @@ class CDL(DictionaryMatcher):
         ‖X − AxDx‖² + ‖Y − AyDy‖² + α(‖Ax‖₁ + ‖Ay‖₁) + μ(‖Ax − PyUx‖² + ‖Ay − PxUy‖² + ν‖Ux‖² + ν‖Uy‖²)
 
     ν is ``ridge``. Each iteration moves Ux and Uy the fraction ``rate`` of the way to their optimum.
+
+    Parameters
+    ----------
+    n_atoms : int, float or None
+        Atoms in each dictionary, at most one for each pair. A float is a share of the training samples. ``None`` takes
+        two for each class, from 50 to 256.
+    alpha : float
+        α, the weight of the codes' L1 norm.
+    mu : float
+        μ, the weight of the coupling.
+    ridge : float
+        ν, the penalty on the maps.
+    rate : float
+        The fraction of the way to their optimum that the maps move in an iteration.
+    l2 : float
+        The weight of the codes' squared norm, which makes them unique.
+    standardise : bool or "auto"
+        Give the features equal variance first. ``auto`` does so unless they are principal components. A study searches
+        ``preprocess.standardize`` instead.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop when the objective changes by less than this share of itself.
+    solver : str
+        For sparse coding: ``batched`` (which ``auto`` is), or ``spams`` if that is installed.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+    random_state : int or None
+        Picks the starting atoms.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = CDL(n_atoms=8).fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.5
+    True
     """
 
     multilabel = True
-    citation = "Huang and Wang, Coupled Dictionary and Feature Space Learning, ICCV 2013"
+    citation = (
+        "Huang and Wang, Coupled dictionary and feature space learning with applications to cross-domain image "
+        "synthesis and recognition, ICCV 2013"
+    )
     as_published: ClassVar = {"standardise": False, "measure": "euclidean"}
     constraints: ClassVar = {"alpha": POSITIVE, "ridge": POSITIVE, "mu": NONNEGATIVE, "rate": FRACTION}
 

@@ -21,6 +21,26 @@ class CTSVM(CCA):
 
     That is an ordinary linear SVM on z_k / √(1 − ρ_k²), so this embeds with that scaling and the metric
     ``svm_accuracy`` supplies the SVM.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The most components to keep. A float is a share of the training samples.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = CTSVM().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     citation: ClassVar[str] = YEH
@@ -32,7 +52,34 @@ class CTSVM(CCA):
 
 
 class ReducedKernelCCA(KernelCCA):
-    """CCA on each sample's kernel values against ``rank`` training rows."""
+    """CCA on each sample's kernel values against ``rank`` training rows.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The most components to keep. A float is a share of the training samples.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    kernel_x, kernel_y : str
+        Each view's kernel: ``rbf``, ``linear``, ``chi2``, ``hellinger`` or ``auto``.
+    width_x, width_y : float
+        Each kernel's width, as a multiple of the mean training distance.
+    rank : int or None
+        Training rows that every sample is compared with. They are the same draw for every seed.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = ReducedKernelCCA().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
+    """
 
     citation: ClassVar[str] = YEH
     caveat: ClassVar[str] = "After Yeh et al.: the reduced kernel is a reconstruction."
@@ -65,6 +112,33 @@ class ReducedKernelCCA(KernelCCA):
 
 
 class ReducedKernelCTSVM(ReducedKernelCCA, CTSVM):
-    """Reduced-kernel CCA with the scaling of CTSVM."""
+    """Reduced-kernel CCA with the scaling of CTSVM.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The most components to keep. A float is a share of the training samples.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    kernel_x, kernel_y : str
+        Each view's kernel: ``rbf``, ``linear``, ``chi2``, ``hellinger`` or ``auto``.
+    width_x, width_y : float
+        Each kernel's width, as a multiple of the mean training distance.
+    rank : int or None
+        Training rows that every sample is compared with. They are the same draw for every seed.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = ReducedKernelCTSVM().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
+    """
 
     caveat: ClassVar[str] = CTSVM.caveat

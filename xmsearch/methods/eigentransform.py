@@ -22,6 +22,26 @@ class Eigentransformation(SubspaceMatcher):
     V and Λ are the leading eigenvectors and eigenvalues of XᵀX, so this is principal-component regression, and
     ``ridge`` times the mean eigenvalue is added to Λ. Samples are compared in the principal coordinates of the view
     ``target``: the gallery's, or always the same one.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The most components to keep. A float is a share of the training samples.
+    ridge : float
+        Added to the diagonal of the matrix that is inverted, as a multiple of its mean eigenvalue.
+    target : str
+        The view that is synthesised and matched in: ``gallery``, ``x`` or ``y``.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = Eigentransformation().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     multilabel: ClassVar[bool] = True

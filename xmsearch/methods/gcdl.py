@@ -46,7 +46,56 @@ class GCDL(DictionaryMatcher):
         ‖X − ΛxDx‖² + ‖Y − ΛyDy‖² + αx‖Λx‖₁ + αy‖Λy‖₁ + γ Σᵢⱼ (kᵢⱼ − cos(λxᵢTx, λyⱼTy))²
 
     The views need classes in common, not pairs. ``modification`` 1 also pushes apart the centroids of neighbouring
-    classes (Eq. 23), and 2 neighbouring samples of different classes (Eq. 24). docs/gcdl.md explains the parameters.
+    classes (Eq. 23), and 2 neighbouring samples of different classes (Eq. 24).
+
+    With several labels a sample, k moves from −0.5 to 0.8 with the cosine between two samples' rows of labels.
+
+    Parameters
+    ----------
+    n_atoms : int, float or None
+        Atoms in each dictionary, at most one for each pair. A float is a share of the training samples. ``None`` takes
+        two for each class, from 70 to 256.
+    alpha_x, alpha_y : float
+        αx and αy, the weights of the codes' L1 norms. They are twice SPAMS's λ₁.
+    gamma : float
+        γ, the weight of the coupling. It is scaled so that it means the same for any number of samples.
+    modification : int
+        0 is cluster CCA's coupling; 1 and 2 are the paper's GCDL1 and GCDL2.
+    eta : float
+        η, the weight of a modification's repulsion. The paper's is 0.1.
+    n_neighbors : int
+        The neighbours that each centroid or sample repels.
+    ridge : float
+        Added to both covariances of the final transforms, as a multiple of their mean variance.
+    l2 : float
+        The weight of the codes' squared norm, which makes them unique.
+    weighting : float
+        Each component of the final transforms is multiplied by its canonical correlation to this power. The paper's is
+        0.
+    refit : bool
+        Fit the final transforms to codes without the coupling term, such as new rows get. The paper does not.
+    standardise : bool or "auto"
+        Give the features equal variance first. ``auto`` does so unless they are principal components. A study searches
+        ``preprocess.standardize`` instead.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop when the objective changes by less than this share of itself.
+    solver : str
+        For sparse coding: ``batched`` (which ``auto`` is), or ``spams`` if that is installed.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+    random_state : int or None
+        Picks the starting atoms.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = GCDL(n_atoms=8).fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     needs_pairs = False

@@ -7,8 +7,8 @@ import numpy as np
 import scipy.linalg
 
 from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
-from xmsearch.core.matcher import Training
 from xmsearch.core.space import Choice, DataProfile, Range, Space
+from xmsearch.core.training import Training
 from xmsearch.methods.subspace import (
     Eigenproblem,
     SpectralMatcher,
@@ -25,6 +25,31 @@ class GMLDA(SpectralMatcher):
     A and B are a view's between-class and within-class scatter, γ = tr Bx / tr By, and the exemplars are the pairs.
     Each view has a total variance of 1, and ``ridge`` times the mean eigenvalue of B is added to it. With one sample a
     class B would be 0, and the total scatter stands in.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    alpha : float
+        α, the weight of the coupling.
+    mu : float
+        μ, the weight of view y's own term.
+    ridge : float
+        Added to the diagonal of the matrix that is inverted, as a multiple of its mean eigenvalue.
+    weighting : float
+        Each component is multiplied by its strength to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = GMLDA().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     multilabel: ClassVar[bool] = True
@@ -88,6 +113,35 @@ class GMMFA(GMLDA):
 
     B's joins each sample to the ``n_neighbours`` nearest of its class. A's holds the ``n_rivals`` closest ordered pairs
     of different classes.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    alpha : float
+        α, the weight of the coupling.
+    mu : float
+        μ, the weight of view y's own term.
+    n_neighbours : int
+        k₁, the neighbours within a class.
+    n_rivals : int
+        k₂, the ordered pairs of different classes.
+    ridge : float
+        Added to the diagonal of the matrix that is inverted, as a multiple of its mean eigenvalue.
+    weighting : float
+        Each component is multiplied by its strength to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = GMMFA().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     constraints: ClassVar = {"n_neighbours": COUNT, "n_rivals": COUNT}

@@ -28,8 +28,33 @@ WIDTHS = Choice((0.5, 1.0, 2.0, 4.0))
 class KernelCCA(CCA):
     """CCA on φ(x) = Λ^(−½) Qᵀ k(x), where K = QΛQᵀ is the centred training kernel.
 
-    That is the dual problem with the penalty κ aᵀK a. Widths are relative to the mean training distance. With more than
-    ``rank`` training rows, φ is Nyström's approximation on that many; ``None`` is exact up to 4096 rows.
+    That is the dual problem with the penalty κ aᵀK a.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The most components to keep. A float is a share of the training samples.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    kernel_x, kernel_y : str
+        Each view's kernel: ``rbf``, ``linear``, ``chi2``, ``hellinger`` or ``auto``.
+    width_x, width_y : float
+        Each kernel's width, as a multiple of the mean training distance.
+    rank : int or None
+        Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = KernelCCA().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
     """
 
     citation: ClassVar[str] = (
@@ -115,12 +140,68 @@ class _KernelCCAOfClasses(KernelCCA):
 
 
 class KernelMeanCCA(_KernelCCAOfClasses, MeanCCA):
-    """Mean CCA on the kernel's features."""
+    """Mean CCA on the kernel's features.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    kernel_x, kernel_y : str
+        Each view's kernel: ``rbf``, ``linear``, ``chi2``, ``hellinger`` or ``auto``.
+    width_x, width_y : float
+        Each kernel's width, as a multiple of the mean training distance.
+    rank : int or None
+        Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = KernelMeanCCA().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
+    """
 
     citation: ClassVar[str] = CLUSTER_CCA
 
 
 class KernelClusterCCA(_KernelCCAOfClasses, ClusterCCA):
-    """Cluster CCA on the kernel's features."""
+    """Cluster CCA on the kernel's features.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    ridge : float
+        κ, as a multiple of the view's mean principal variance.
+    kernel_x, kernel_y : str
+        Each view's kernel: ``rbf``, ``linear``, ``chi2``, ``hellinger`` or ``auto``.
+    width_x, width_y : float
+        Each kernel's width, as a multiple of the mean training distance.
+    rank : int or None
+        Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
+    weighting : float
+        Each component is multiplied by its canonical correlation to this power. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = KernelClusterCCA().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
+    """
 
     citation: ClassVar[str] = CLUSTER_CCA

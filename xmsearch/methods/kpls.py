@@ -15,11 +15,39 @@ from xmsearch.solvers.pls import KERNEL_FORMS, KernelRegression, kernel_pls
 class KernelPLS(PLS):
     """``PLS`` with a kernel on the input view. The output view stays linear.
 
-    ``kernel_form="dual"`` is Rosipal and Trejo's method; ``"direct"`` takes the kernel matrix as the features.
+    Parameters
+    ----------
+    n_components : int
+        Latent components. Fewer are fitted if only rounding error is left.
+    kernel : str
+        ``rbf``, ``linear``, ``chi2``, ``hellinger``, or ``auto``, which is ``chi2`` for non-negative features.
+    width : float
+        The kernel's width, as a multiple of the mean training distance.
+    kernel_form : str
+        ``dual`` is Rosipal and Trejo's kernel PLS; ``direct`` takes the kernel matrix as the features.
+    rank : int or None
+        Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
+    output : str
+        The view that is predicted, ``x`` or ``y``.
+    space : str
+        ``output`` or ``latent``: where the views are compared.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = KernelPLS().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.5
+    True
     """
 
-    citation = "Rosipal and Trejo, JMLR 2001"
-    as_published: ClassVar = {**PLS.as_published, "kernel": "rbf", "space": "output"}
+    citation = (
+        "Rosipal and Trejo, Kernel partial least squares regression in reproducing kernel Hilbert space, JMLR 2001"
+    )
+    as_published: ClassVar = {**PLS.as_published, "kernel": "rbf", "kernel_form": "dual", "space": "output"}
     options: ClassVar = {**PLS.options, "kernel": KERNELS, "kernel_form": KERNEL_FORMS}
     constraints: ClassVar = {"width": POSITIVE, "rank": AnyOf(COUNT, None)}
 

@@ -20,6 +20,28 @@ class LGCFL(SubspaceMatcher):
 
     λ is ``sparsity``, η is ``coupling``, E holds the means of the C classes that both views have, and a group g is
     ``group_size`` adjacent features. X is centred, with a mean variance of 1. The embedding is XW.
+
+    Parameters
+    ----------
+    sparsity : float
+        λ, the weight of the group penalty.
+    coupling : float
+        η, the weight of the gap between the views' class means.
+    group_size : int
+        Adjacent features in a group.
+    max_iter : int
+        The number of iterations.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = LGCFL().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
     """
 
     needs_pairs: ClassVar[bool] = False

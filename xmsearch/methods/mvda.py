@@ -7,9 +7,9 @@ import numpy as np
 import scipy.linalg
 
 from xmsearch.core.constraints import NONNEGATIVE, Number
-from xmsearch.core.matcher import Training
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
+from xmsearch.core.training import Training
 from xmsearch.methods.subspace import (
     Eigenproblem,
     SpectralMatcher,
@@ -23,6 +23,27 @@ class MvDA(SpectralMatcher):
     """LDA on the samples (x, 0) and (0, y): solve S_B w = λ S_W w, and scale each w to length 1. It needs no pairs.
 
     Each view is centred and has a total variance of 1. ``ridge`` times the mean eigenvalue of S_W is added to it.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    ridge : float
+        Added to the diagonal of the matrix that is inverted, as a multiple of its mean eigenvalue.
+    weighting : float
+        Each component is multiplied by its eigenvalue to this power, from −1. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = MvDA().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     needs_pairs: ClassVar[bool] = False
@@ -72,6 +93,29 @@ class MvDAVC(MvDA):
     """MvDA where wx = Xᵀβx and wy = Yᵀβy should mix the training pairs alike.
 
     The matrix of ‖βx − βy‖² is added to S_W, scaled to ``consistency`` times its trace.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        The most components to keep. A float is a share of the training samples. ``None`` takes one fewer than the
+        classes, from 10 to 128.
+    consistency : float
+        The weight of view consistency. 0 gives ``MvDA``.
+    ridge : float
+        Added to the diagonal of the matrix that is inverted, as a multiple of its mean eigenvalue.
+    weighting : float
+        Each component is multiplied by its eigenvalue to this power, from −1. The paper's is 0.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = MvDAVC().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     needs_pairs: ClassVar[bool] = True

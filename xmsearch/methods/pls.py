@@ -21,11 +21,34 @@ class PLS(Matcher):
 
     With ``space="output"`` the prediction Ŷ is compared with the centred output view, as in the RL-PLS paper.
     With ``space="latent"`` each score is compared with the output view's projection on that score's row of Q.
+
+    Parameters
+    ----------
+    n_components : int
+        Latent components. Fewer are fitted if only rounding error is left.
+    output : str
+        The view that is predicted, ``x`` or ``y``.
+    space : str
+        ``output`` or ``latent``: where the views are compared.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = PLS().fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     multilabel = True
     adjustable: ClassVar[tuple[str, ...]] = ("n_components", "space")
-    citation = "Sharma and Jacobs, CVPR 2011; Rosipal and Krämer, 2006"
+    citation = (
+        "Sharma and Jacobs, Bypassing synthesis: PLS for face recognition with pose, low-resolution and sketch, CVPR "
+        "2011; Rosipal and Krämer, Overview and recent advances in partial least squares, LNCS 3940, 2006"
+    )
     as_published: ClassVar = {"output": "y", "measure": "cosine"}
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"output": ("x", "y"), "space": SPACES}
     constraints: ClassVar = {"n_components": COUNT}

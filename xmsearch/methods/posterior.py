@@ -23,14 +23,40 @@ class Posterior(Matcher):
     """Each view gets a calibrated classifier of its own, and a pair scores Σ_c p(c|x) p(c|y) / π_c^balance.
 
     The embedding is the posterior p(c|·), over π_c^(balance / 2), where π_c is the class's share of the training set.
-    Average precision counts a hit in a small class for more, so a ``balance`` above 0 can raise MAP.
 
-    The classifiers weigh their kernels by leave-one-out, so there is no width or ridge to search. They use the
-    Euclidean distance, and with it the one that ``kernel`` names; ``auto`` takes χ² for a non-negative view.
-    The view that classifies worse can be helped: ``guidance`` mixes its labels with what the other view says of
-    the same pair, and ``n_trees`` pools it with a forest.
+    The classifiers weigh their kernels by leave-one-out, so there is no width or ridge to search.
 
     No pairs are needed. Classes that are not in the training set cannot be matched.
+
+    With several labels a sample, each class has a probability of its own, and the score is the expected number of
+    labels in common.
+
+    Parameters
+    ----------
+    kernel : str
+        The distance that is used beside the Euclidean one: ``chi2``, ``hellinger``, none (``rbf``), or ``auto``, which
+        is ``chi2`` for non-negative features.
+    balance : float
+        From 0 to 1. Average precision counts a hit in a small class for more, so above 0 it can raise MAP.
+    guidance : float
+        For pairs: the view that classifies worse learns its labels mixed with this share of what the other view says.
+    n_trees : int
+        Pool the view that classifies worse with a forest of so many trees.
+    rank : int or None
+        Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+    random_state : int or None
+        Seeds the forest.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = Posterior().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
     """
 
     needs_pairs = False
@@ -38,7 +64,10 @@ class Posterior(Matcher):
     multilabel = True
     needs_seen_classes = True
     adjustable: ClassVar[tuple[str, ...]] = ("balance",)
-    citation = "xmsearch's own; after semantic matching (Rasiwasia et al., 2010) and stacking (Wolpert, 1992)"
+    citation = (
+        "xmsearch's own; after Rasiwasia et al., A new approach to cross-modal multimedia retrieval, ACM Multimedia "
+        "2010, and Wolpert, Stacked generalization, Neural Networks 1992"
+    )
     options: ClassVar = {"kernel": ("auto", "rbf", *HISTOGRAM_KERNELS)}
     constraints: ClassVar = {
         "rank": AnyOf(COUNT, None),

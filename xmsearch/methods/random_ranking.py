@@ -12,7 +12,22 @@ from xmsearch.core.matcher import Matcher, Side
 
 
 class RandomRanking(Matcher):
-    """Embeds each row at a random point: a hash of the row, its view and the seed, whatever else is in the batch."""
+    """Embeds each row at a random point: a hash of the row, its view and the seed, whatever else is in the batch.
+
+    Parameters
+    ----------
+    random_state : int
+        The seed.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = RandomRanking().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) < 0.45
+    True
+    """
 
     needs_pairs: ClassVar[bool] = False
     multilabel: ClassVar[bool] = True

@@ -23,9 +23,50 @@ class RLPLS(Matcher):
 
         L = ±exp(−d / (bandwidth × σ²)),    positive where the Gaussian belongs to the sample's class.
 
-    ``labels="binary"`` keeps the sign alone. The mixtures see at most ``label_dimensions`` principal components.
-    ``kernel``, ``width`` and ``n_components`` serve both views, unless ``kernel_x``, ``width_y`` and so on are set.
-    ``rank`` approximates the kernels with that many landmarks, which is automatic for large training sets.
+    A sample with several labels joins the mixture of each, and is positive for each.
+
+    Parameters
+    ----------
+    n_components : int or None
+        Latent components of each regression. ``None`` takes about two for each class, and at least 30.
+    n_gaussians : int
+        Gaussians in each class's mixture, at most one for every three of its samples.
+    kernel : str
+        ``rbf``, ``linear``, ``chi2``, ``hellinger``, or ``auto``, which is ``chi2`` for non-negative features.
+    width : float
+        The kernel's width, as a multiple of the mean training distance.
+    kernel_form : str
+        ``direct`` takes the kernel matrix as the features, as the paper's Eq. 2 does; ``dual`` is Rosipal and Trejo's
+        kernel PLS.
+    labels : str
+        ``real``, or ``binary`` to keep the sign alone and fit no mixtures.
+    bandwidth : float
+        Widens the labels' decay. The paper's is 1.
+    label_view : str
+        The view that the mixtures model. The paper's is the text.
+    label_dimensions : int or None
+        The mixtures see at most this many principal components.
+    n_components_x, n_components_y : int or None
+        ``n_components`` for one view.
+    kernel_x, kernel_y : str or None
+        ``kernel`` for one view.
+    width_x, width_y : float or None
+        ``width`` for one view.
+    rank : int or None
+        Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+    random_state : int
+        Starts the mixtures.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = RLPLS().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     needs_labels = True

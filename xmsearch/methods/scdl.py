@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from xmsearch.core.constraints import FRACTION, NONNEGATIVE, POSITIVE
-from xmsearch.core.matcher import Training
 from xmsearch.core.space import DataProfile, Range, Space
+from xmsearch.core.training import Training
 from xmsearch.methods.dictionary_base import TranslatingMatcher, update_atoms
 from xmsearch.solvers.dictionary import fit_mapping, mapping_cost, prediction_term
 
@@ -19,10 +19,53 @@ class SCDL(TranslatingMatcher):
 
     ν is ``ridge``. As in the authors' release, a view's codes heed only the map that leaves that view, and each
     iteration moves the maps the fraction ``rate`` of the way to their optimum.
+
+    Parameters
+    ----------
+    n_atoms : int, float or None
+        Atoms in each dictionary, at most one for each pair. A float is a share of the training samples. ``None`` takes
+        two for each class, from 50 to 256.
+    alpha : float
+        α, the weight of the codes' L1 norm.
+    mu : float
+        μ, the weight of the coupling.
+    ridge : float
+        ν, the penalty on the maps.
+    rate : float
+        The fraction of the way to their optimum that the maps move in an iteration.
+    matching : str
+        ``codes`` compares a translated code with the gallery's; ``synthesis`` decodes it and compares features.
+    l2 : float
+        The weight of the codes' squared norm, which makes them unique.
+    standardise : bool or "auto"
+        Give the features equal variance first. ``auto`` does so unless they are principal components. A study searches
+        ``preprocess.standardize`` instead.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop when the objective changes by less than this share of itself.
+    solver : str
+        For sparse coding: ``batched`` (which ``auto`` is), or ``spams`` if that is installed.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+    random_state : int or None
+        Picks the starting atoms.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = SCDL(n_atoms=8).fit(sepals[::2], petals[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.6
+    True
     """
 
     multilabel = True
-    citation = "Wang, Zhang, Liang and Pan, Semi-Coupled Dictionary Learning, CVPR 2012"
+    citation = (
+        "Wang, Zhang, Liang and Pan, Semi-coupled dictionary learning with applications to image super-resolution and"
+        " photo-sketch synthesis, CVPR 2012"
+    )
     caveat = "The paper only synthesises; the matching rule is ours."
     constraints: ClassVar = {"alpha": POSITIVE, "ridge": POSITIVE, "mu": NONNEGATIVE, "rate": FRACTION}
 

@@ -1,6 +1,5 @@
 """Semantic correlation matching."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -18,18 +17,39 @@ from xmsearch.methods.subspace import (
     component_range,
     default_components,
 )
+from xmsearch.solvers.logistic import fit_logistic
 
 
 class SCM(SubspaceMatcher):
     """CCA, then a multinomial logistic regression in each view. A sample's embedding is its class posteriors.
 
-    ``ridge`` is CCA's, and ``C`` the inverse strength of the regressions' L2 penalty.
+    Parameters
+    ----------
+    n_components : int, float or None
+        CCA's components. A float is a share of the training samples. ``None`` takes one fewer than the classes, from 20
+        to 128.
+    ridge : float
+        CCA's ridge.
+    C : float
+        The inverse strength of the regressions' L2 penalty.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = SCM().fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.7
+    True
     """
 
     needs_labels: ClassVar[bool] = True
     multilabel: ClassVar[bool] = True
-    citation: ClassVar[str] = (
-        "Rasiwasia et al., A new approach to cross-modal multimedia retrieval, ACM Multimedia 2010"
+    citation = (
+        "Rasiwasia, Costa Pereira, Coviello, Doyle, Lanckriet, Levy and Vasconcelos, A new approach to cross-modal "
+        "multimedia retrieval, ACM Multimedia 2010"
     )
     as_published: ClassVar[Mapping[str, Any]] = {"measure": "cosine"}
     constraints: ClassVar = {"n_components": COUNT_OR_SHARE, "C": POSITIVE, "ridge": NONNEGATIVE}
@@ -49,9 +69,9 @@ class SCM(SubspaceMatcher):
         data = data.one_row_a_label()
         self.projections_, self.intercepts_ = [], []
         for projection, rows in zip(cca.projections_, (data.X, data.Y), strict=True):
-            weights, intercepts = _logistic(projection.transform(rows), data.labels_x, self.C)
-            self.projections_.append(projection.then(weights))
-            self.intercepts_.append(intercepts)
+            classifier = fit_logistic(projection.transform(rows), data.labels_x, data.n_classes, self.C)
+            self.projections_.append(projection.then(classifier.weights))
+            self.intercepts_.append(classifier.intercepts)
         return self
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
@@ -64,17 +84,3 @@ class SCM(SubspaceMatcher):
             "ridge": Range(1e-4, 3.0, log=True),
             "C": Range(1e-2, 100.0, log=True),
         }
-
-
-def _logistic(rows: np.ndarray, labels: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
-    """Features × classes weights and the intercepts, of logits for a softmax."""
-    from sklearn.linear_model import LogisticRegression
-
-    if not labels.any():
-        return np.zeros((rows.shape[1], 1)), np.zeros(1)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")  # one sample a class is normal for faces
-        model = LogisticRegression(C=C, max_iter=1000).fit(rows, labels)
-    if len(model.classes_) == 2:
-        return model.coef_.T * [0, 1], model.intercept_ * [0, 1]
-    return model.coef_.T, model.intercept_

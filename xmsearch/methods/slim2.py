@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from xmsearch.core.constraints import NONNEGATIVE, POSITIVE
-from xmsearch.core.matcher import Training
 from xmsearch.core.space import DataProfile, Range, Space
+from xmsearch.core.training import Training
 from xmsearch.methods.dictionary_base import ALPHAS, TranslatingMatcher, update_atoms
 from xmsearch.solvers.coupling import Classes
 from xmsearch.solvers.dictionary import Quadratic, fit_mapping, mapping_cost
@@ -22,9 +22,52 @@ class SliM2(TranslatingMatcher):
 
     ν is ``ridge``, and λ is ``group_alpha`` times the root of the mean class size, as a group's norm grows by that.
     New rows have no class, and are coded by the plain lasso with ``alpha``.
+
+    Parameters
+    ----------
+    n_atoms : int, float or None
+        Atoms in each dictionary, at most one for each pair. A float is a share of the training samples. ``None`` takes
+        two for each class, from 50 to 256.
+    alpha : float
+        The weight of the L1 norm when new rows are coded, and at the start.
+    group_alpha : float
+        The weight of the group penalty, before it is scaled to λ.
+    mu : float
+        μ, the weight of the coupling.
+    ridge : float
+        ν, the penalty on the maps.
+    matching : str
+        ``codes`` compares a translated code with the gallery's; ``synthesis`` decodes it and compares features.
+    l2 : float
+        The weight of the codes' squared norm, which makes them unique.
+    standardise : bool or "auto"
+        Give the features equal variance first. ``auto`` does so unless they are principal components. A study searches
+        ``preprocess.standardize`` instead.
+    max_iter : int
+        The most iterations.
+    tol : float
+        Stop when the objective changes by less than this share of itself.
+    solver : str
+        For sparse coding: ``batched`` (which ``auto`` is), or ``spams`` if that is installed.
+    measure : str
+        How embeddings are compared: ``cosine``, ``correlation``, ``dot``, ``euclidean`` or ``hamming``.
+    random_state : int or None
+        Picks the starting atoms.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers, species = load_iris(return_X_y=True)
+    >>> sepals, petals = flowers[:, :2], flowers[:, 2:]
+    >>> model = SliM2(n_atoms=8).fit(sepals[::2], petals[::2], species[::2])
+    >>> model.score(sepals[1::2], petals[1::2], species[1::2]) > 0.3
+    True
     """
 
-    citation = "Zhuang, Wang, Wu, Zhang and Lu, Supervised Coupled Dictionary Learning with Group Structures, AAAI 2013"
+    citation = (
+        "Zhuang, Wang, Wu, Zhang and Lu, Supervised coupled dictionary learning with group structures for multi-modal"
+        " retrieval, AAAI 2013"
+    )
     caveat = "After Zhuang et al.: the objective is reconstructed from a summary of the paper, with our defaults."
     as_published: ClassVar = {**TranslatingMatcher.as_published, "matching": "synthesis"}
     constraints: ClassVar = {"alpha": POSITIVE, "group_alpha": POSITIVE, "ridge": POSITIVE, "mu": NONNEGATIVE}

@@ -148,7 +148,7 @@ def fit_distances(rows: np.ndarray, kind: str, landmarks: np.ndarray | None) -> 
     if landmarks is None:
         distances = _distances(marks.rows, marks.rows, marks.kind)
     else:
-        blocks = (_standardise(block, marks).astype(marks.rows.dtype) for block in marks.blocks(rows))
+        blocks = (_rescale(block, marks).astype(marks.rows.dtype) for block in marks.blocks(rows))
         distances = np.concatenate([_distances(block, marks.rows, marks.kind) for block in blocks])
     return marks, distances, float(distances.mean())
 
@@ -237,7 +237,7 @@ def _landmarks(rows: np.ndarray, kind: str) -> Landmarks:
 
 
 def _distances(rows: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
-    """Between standardised rows. For ``linear``, dot products stand in."""
+    """Between rescaled rows. For ``linear``, dot products stand in."""
     if kind == "linear":
         return rows @ others.T
     if kind == "chi2":
@@ -251,11 +251,11 @@ def _distances(rows: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
     return (left @ right.T).astype(np.float32, copy=False)
 
 
-def _standardise(rows: np.ndarray, marks: Landmarks) -> np.ndarray:
+def _rescale(rows: np.ndarray, marks: Landmarks) -> np.ndarray:
     return (_warp(rows, marks.kind) - marks.centre) / marks.scale
 
 
 @shared
 def _new_distances(samples: np.ndarray, marks: Landmarks) -> np.ndarray:
     # Computed in float64 and then rounded, so that a row's result does not depend on its place in the batch.
-    return _distances(_standardise(samples, marks), marks.rows, marks.kind)
+    return _distances(_rescale(samples, marks), marks.rows, marks.kind)

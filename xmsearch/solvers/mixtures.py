@@ -77,7 +77,7 @@ def class_mixture_distances(
     rows: np.ndarray, labels: np.ndarray, n_gaussians: int, max_dimensions: int | None, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Samples × Gaussians, and each Gaussian's class. A small class gets fewer than ``n_gaussians``."""
-    rows = _standardise(rows, max_dimensions)
+    rows = _reduce(rows, max_dimensions)
     rng = np.random.default_rng(seed)
     mixtures, owners = [], []
     for label, chosen in enumerate(class_members(labels)):
@@ -110,7 +110,7 @@ def _whitener(covariance: np.ndarray) -> np.ndarray:
     return dtrtri(dpotrf(covariance, lower=True)[0], lower=True, overwrite_c=True)[0]
 
 
-def _standardise(rows: np.ndarray, max_dimensions: int | None) -> np.ndarray:
+def _reduce(rows: np.ndarray, max_dimensions: int | None) -> np.ndarray:
     """Centred, at a mean variance of 1, and on the leading principal axes where there are too many features."""
     dimensions = min(len(rows), max_dimensions or len(rows))
     if rows.shape[1] > dimensions:
