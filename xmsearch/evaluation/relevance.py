@@ -23,12 +23,7 @@ class Relevance:
             self._queries, self._gallery = (queries != 0).astype(np.float32), (gallery != 0).astype(np.float32)
             self.answerable = self._queries @ self._gallery.any(axis=0) > 0
         else:
-            # A dict takes labels that cannot be sorted, and keeps 1 apart from "1".
-            codes = {label: code for code, label in enumerate(dict.fromkeys(gallery.tolist()), start=1)}
-            self._queries, self._gallery = (
-                np.array([codes.get(label, 0) for label in labels.tolist()], np.min_scalar_type(len(codes)))
-                for labels in (queries, gallery)
-            )
+            self._queries, self._gallery = _codes(queries, gallery)
             self.answerable = self._queries > 0
         if not self.answerable.any():
             raise InputError("no query has a relevant item in the gallery: their labels have nothing in common")
@@ -48,9 +43,20 @@ class Relevance:
             if not keep.all():
                 numbers, block = numbers[keep], block[keep]
             if numbers.size:
-                labels = self._queries[numbers]
-                relevant = labels @ self._gallery.T > 0 if labels.ndim == 2 else labels[:, None] == self._gallery
-                yield numbers, block, relevant
+                yield numbers, block, self.of(numbers)
+
+    def of(self, queries: np.ndarray) -> np.ndarray:
+        """These queries × gallery: whether the row is relevant."""
+        labels = self._queries[queries]
+        return labels @ self._gallery.T > 0 if labels.ndim == 2 else labels[:, None] == self._gallery
+
+
+def _codes(queries: np.ndarray, gallery: np.ndarray) -> list[np.ndarray]:
+    """The labels as small numbers, which compare quickly. A label that the gallery lacks is 0."""
+    # A dict takes labels that cannot be sorted, and keeps 1 apart from "1".
+    codes = {label: code for code, label in enumerate(dict.fromkeys(gallery.tolist()), start=1)}
+    kind = np.min_scalar_type(len(codes))
+    return [np.array([codes.get(label, 0) for label in labels.tolist()], kind) for labels in (queries, gallery)]
 
 
 def _labels(labels: ArrayLike) -> np.ndarray:

@@ -1,140 +1,153 @@
 """One fit: a pure function of data, split, method, parameters and seed. It writes nowhere."""
 
 import copy
-import inspect
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from xmsearch.core.dataset import Dataset, Rows, Samples, Split
-from xmsearch.core.hashing import digest
+from xmsearch.core.dataset import SIDES, other
+from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher
 from xmsearch.core.memo import Memo
-from xmsearch.evaluation.scoring import Scores, evaluate
-from xmsearch.features.preprocessing import Preprocessor
+from xmsearch.evaluation.hubness import Hubness
+from xmsearch.evaluation.outputs import Comparison, LiveOutputs, NotKept
+from xmsearch.fitting import keeping
+from xmsearch.fitting.fusing import fuse
+from xmsearch.fitting.inputs import Inputs
+from xmsearch.fitting.judging import Judge
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.refining import Refiner
+from xmsearch.fitting.request import Fit, Material
+from xmsearch.fitting.stepping import follow, take_steps
 from xmsearch.models.model import Model
 from xmsearch.usercode.code import MethodCode
 
 
-class Material(NamedTuple):
-    """The data of one fit. Each part crosses to a node once, however many fits use it."""
-
-    dataset: Dataset
-    split: Split
-
-
-class Fit(NamedTuple):
-    key: str
-    split: str
-    """A hash of its rows' content."""
-    params: dict[str, Any]
-    preprocess: dict[str, dict[str, Any]]
-    seed: int
-    metrics: tuple[str, ...]
-    keep: Literal["scores", "detail", "model"]
-    """Each level includes those before it."""
-
-
-@dataclass(frozen=True)
-class _Prepared:
-    preprocessor: Preprocessor
-    train: np.ndarray
-    test: np.ndarray
-    gallery: np.ndarray | None
-
-
-def training_rows(dataset: Dataset, split: Split, method: type[Matcher]) -> Rows:
-    return dataset.pairs(split.train) if method.needs_pairs else split.train
-
-
 def fit_and_score(material: Material, code: MethodCode, method: type[Matcher], fit: Fit, memo: Memo) -> Outcome:
-    dataset, split = material
-    rows = training_rows(dataset, split, method)
-    clock = [time.perf_counter()]
     with memo.active():
-        x, y = (_prepare(dataset, split, rows, side, fit, memo) for side in "xy")
+        if fit.members:
+            return fuse(material, fit)
+        if fit.kept:
+            with suppress(NotKept):
+                return _Fitter(material, code, method, fit, memo).score_again()
+        return _Fitter(material, code, method, fit, memo).train_and_score()
 
-        def samples(part: str, chosen: Rows) -> Samples:
-            # Users' methods may write into their input; built-in ones are tested not to.
-            views = [np.array(getattr(view, part), copy=code.custom or None) for view in (x, y)]
-            return Samples(views[0], views[1], dataset.x.labels[chosen.x], dataset.y.labels[chosen.y])
 
-        clock.append(time.perf_counter())
-        matcher = _construct(method, fit)
-        arguments = samples("train", rows)
-        matcher.fit(*arguments[:3] if dataset.aligned(rows) and _takes(matcher.fit, 3) else arguments)
-        clock.append(time.perf_counter())
-        scores = evaluate(
-            matcher,
-            samples("train", rows),
-            samples("test", split.test),
-            samples("gallery", split.gallery) if split.gallery else None,
-            metrics=fit.metrics,
-            queries=dataset.queries,
-            detail=fit.keep != "scores",
-        )
-    clock.append(time.perf_counter())
-    outcome = Outcome(
-        scores=_with_average(scores),
-        traces=_traces(matcher),
-        seconds=dict(zip(("prepare", "fit", "score"), np.diff(clock).tolist(), strict=True)),
-        detail={side: _detail(of_side) for side, of_side in scores.items() if fit.keep != "scores"},
-        deterministic=matcher.deterministic,
-    )
-    if fit.keep == "model":
-        model = Model(
-            matcher,
-            {"x": x.preprocessor, "y": y.preprocessor},
-            (dataset.x.name, dataset.y.name),
-            (dataset.x.features.shape[1], dataset.y.features.shape[1]),
-            (dataset.x.columns, dataset.y.columns),
-            code if code.custom else None,
-        )
+class _Fitter:
+    def __init__(self, material: Material, code: MethodCode, method: type[Matcher], fit: Fit, memo: Memo) -> None:
+        self._material, self._code, self._method, self._fit = material, code, method, fit
+        self._seconds: dict[str, float] = {}
+        self._since = time.perf_counter()
+        self._inputs = Inputs(material, method, fit, memo, copy=code.custom)
+        self._lap("prepare")
+
+    def train_and_score(self) -> Outcome:
+        fit, matcher = self._fit, self._construct()
+        if fit.watch:
+            outcome = self._watched(matcher)
+        else:
+            self._train(matcher)
+            self._lap("fit")
+            outcome = Outcome() if fit.purpose == "refit" else self._scored(matcher)
+            self._lap("score")
+        outcome.traces = _traces(matcher)
+        outcome.seconds = self._seconds
+        outcome.deterministic = matcher.deterministic
+        if fit.save_model:
+            self._save(outcome, matcher)
+        return outcome
+
+    def score_again(self) -> Outcome:
+        """Score what an earlier fit of the same training left. The driver adds that fit's traces and times."""
+        fit, [kept] = self._fit, self._fit.kept
+        if fit.save_model and not kept.model:
+            raise NotKept
+        outputs = keeping.unpack(kept.outputs)
+        outcome = Judge(self._material, fit).outcome(outputs, fit.comparison)
+        outcome.source = fit.training_key
+        if fit.save_model:
+            self._save(outcome, Model.from_files(kept.model, trust_code=True).matcher)
+        return outcome
+
+    def _construct(self) -> Matcher:
+        """With copies of its parameters: a mutable default would carry one fit's state into the next."""
+        params = self._method().get_params(deep=False) | self._fit.params
+        if "random_state" in params:
+            params["random_state"] = self._fit.seed
+        return self._method(**copy.deepcopy(params))
+
+    def _train(self, matcher: Matcher) -> None:
+        if self._fit.step is None:
+            matcher.fit(*self._inputs.arguments(matcher.fit))
+            return
+        for _ in islice(take_steps(matcher, self._inputs.arguments(matcher.steps)), self._fit.step):
+            pass
+
+    def _watched(self, matcher: Matcher) -> Outcome:
+        fit, judge = self._fit, Judge(self._material, self._fit)
+        assert fit.watch
+
+        def score() -> Outcome:
+            self._lap("fit")
+            outcome = judge.outcome(self._outputs(matcher), self._comparison(matcher))
+            self._lap("score")
+            return outcome
+
+        steps = take_steps(matcher, self._inputs.arguments(matcher.steps))
+        outcome = follow(steps, score, judge.objective, fit.watch)
+        self._lap("fit")
+        return outcome
+
+    def _scored(self, matcher: Matcher) -> Outcome:
+        fit, judge = self._fit, Judge(self._material, self._fit)
+        if fit.tries:
+            refiner = Refiner(matcher, self._outputs, self._comparison(matcher), judge)
+            chosen = refiner.choose(fit.tries)
+            return replace(judge.outcome(refiner.outputs(chosen), refiner.comparison(chosen)), chosen=chosen)
+        outputs, seconds = self._outputs(matcher), self._seconds["fit"]
+        outcome = judge.outcome(outputs, self._comparison(matcher))
+        if fit.keep_outputs or keeping.worth_keeping(outputs, fit.purpose, seconds):
+            if fit.purpose == "final" and keeping.training_rows_worth_keeping(outputs, self._material.split, seconds):
+                self._embed_training_rows(outputs)
+            outcome.outputs = keeping.pack(outputs) if outputs.arrays else None
+        return outcome
+
+    def _embed_training_rows(self, outputs: LiveOutputs) -> None:
+        for query in self._material.dataset.queries:
+            for side in (query, other(query)):
+                outputs.embedded("train", side, query)
+
+    def _outputs(self, matcher: Matcher) -> LiveOutputs:
+        return LiveOutputs(matcher, self._inputs.rows, has_gallery=self._material.split.gallery is not None)
+
+    def _comparison(self, matcher: Matcher) -> Comparison:
+        asked = self._fit.comparison
+        return Comparison(asked.measure or matcher.measure, asked.hubness)
+
+    def _save(self, outcome: Outcome, matcher: Matcher) -> None:
+        if (measure := self._comparison(matcher).measure) != matcher.measure:
+            matcher.measure = measure
+        hubness = None
+        if weight := self._fit.comparison.hubness:
+            hubness = Hubness(weight, {side: self._outputs(matcher).anchor_rows(side) for side in SIDES})
+        model = Model.of(matcher, self._inputs.preprocessors, self._material.dataset, self._code, hubness)
         try:
-            outcome.model = model.files()
-        except Exception as error:
-            outcome.model_error = f"{type(error).__name__}: {error}"
-    return outcome
+            files = model.files()
+        except InputError as error:
+            outcome.model_error = str(error)
+        else:
+            # A validation fit only finds out, early, whether the model can be saved.
+            outcome.model = None if self._fit.purpose == "validation" else files
 
-
-def _construct(method: type[Matcher], fit: Fit) -> Matcher:
-    """With copies of its parameters: a mutable default would carry one fit's state into the next."""
-    params = method().get_params(deep=False) | fit.params
-    return method(**copy.deepcopy(params | ({"random_state": fit.seed} if "random_state" in params else {})))
-
-
-def _takes(function: Callable[..., Any], n_arguments: int) -> bool:
-    parameters = list(inspect.signature(function).parameters.values())[n_arguments:]
-    return all(each.default is not each.empty or each.kind != each.POSITIONAL_OR_KEYWORD for each in parameters)
-
-
-def _prepare(dataset: Dataset, split: Split, train: Rows, side: str, fit: Fit, memo: Memo) -> _Prepared:
-    """Learn a view's preprocessing on the training rows alone, and apply it."""
-    features, options = getattr(dataset, side).features, fit.preprocess[side]
-
-    def take(rows: Rows) -> np.ndarray:
-        return features[getattr(rows, side)].astype(np.float64, copy=False)
-
-    def compute() -> _Prepared:
-        preprocessor = Preprocessor(**options)
-        fitted = preprocessor.fit_transform(take(train))
-        gallery = preprocessor.transform(take(split.gallery)) if split.gallery else None
-        return _Prepared(preprocessor, fitted, preprocessor.transform(take(split.test)), gallery)
-
-    return memo.get(digest(fit.split, side, options, train is split.train), compute)
-
-
-def _with_average(scores: dict[str, Scores]) -> dict[str, dict[str, float]]:
-    values = {side: {name: float(value) for name, value in of.values.items()} for side, of in scores.items()}
-    sides = list(values.values())
-    average = {name: sum(side[name] for side in sides) / len(sides) for name in sides[0]}
-    if not np.isfinite(list(average.values())).all():
-        raise ValueError(f"a score is not a number: {values}")
-    return values | {"average": average}
+    def _lap(self, phase: str) -> None:
+        """Count the time since the last call towards a phase."""
+        now = time.perf_counter()
+        self._seconds[phase] = self._seconds.get(phase, 0) + now - self._since
+        self._since = now
 
 
 def _traces(matcher: Matcher) -> dict[str, list[float]]:
@@ -142,8 +155,3 @@ def _traces(matcher: Matcher) -> dict[str, list[float]]:
     if not isinstance(history, Mapping):
         raise TypeError(f"history_ must be a dict of lists, such as {{'loss': [...]}}, not a {type(history).__name__}")
     return {str(name): np.asarray(steps, dtype=float).ravel().tolist() for name, steps in history.items()}
-
-
-def _detail(scores: Scores) -> dict[str, Any]:
-    per_query = {name: values.astype(float).round(6).tolist() for name, values in scores.per_query.items()}
-    return {"per_query": per_query, "chance": scores.chance, "curves": scores.curves}

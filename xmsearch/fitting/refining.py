@@ -1,0 +1,64 @@
+"""Many settings from one training: those that a fitted model can take on without being trained again."""
+
+from collections.abc import Callable
+from typing import Any
+
+from xmsearch.core.hashing import digest
+from xmsearch.core.matcher import Matcher
+from xmsearch.evaluation.outputs import Comparison, LiveOutputs
+from xmsearch.fitting.judging import Judge
+
+_FIRST_SAMPLE, _GROWTH = 100, 5
+"""Queries on which every candidate is scored, and the factor by which the sample grows for the best third."""
+
+
+class Refiner:
+    """Goes through the parameters once, and keeps the best value of each."""
+
+    def __init__(
+        self, matcher: Matcher, outputs_of: Callable[[Matcher], LiveOutputs], comparison: Comparison, judge: Judge
+    ) -> None:
+        self._matcher, self._outputs_of, self._comparison, self._judge = matcher, outputs_of, comparison, judge
+        self._outputs: dict[str, LiveOutputs] = {}
+        self._merits: dict[str, float] = {}
+
+    def choose(self, tries: dict[str, list[Any]]) -> dict[str, Any]:
+        setting = {name: values[0] for name, values in tries.items()}
+        for name, values in tries.items():
+            setting = self._best([setting | {name: value} for value in values])
+            self._outputs = {self._model_key(setting): self.outputs(setting)}  # frees the losers' embeddings
+        return setting
+
+    def outputs(self, setting: dict[str, Any]) -> LiveOutputs:
+        key = self._model_key(setting)
+        if key not in self._outputs:
+            params = _of_the_model(setting)
+            self._outputs[key] = self._outputs_of(self._matcher.adjusted(**params) if params else self._matcher)
+        return self._outputs[key]
+
+    def comparison(self, setting: dict[str, Any]) -> Comparison:
+        return self._comparison._replace(**{name: setting[name] for name in Comparison._fields if name in setting})
+
+    def _best(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
+        """The first candidate is the present setting. It stays in the race, and wins ties."""
+        present, *rivals = candidates
+        size = _FIRST_SAMPLE
+        while size < self._judge.n_queries and len(rivals) > 1:
+            rivals.sort(key=lambda setting: -self._merit(setting, size))
+            rivals = rivals[: max(1, len(rivals) // 3)]
+            size *= _GROWTH
+        return max([present, *rivals], key=lambda setting: self._merit(setting, self._judge.n_queries))
+
+    def _merit(self, setting: dict[str, Any], n_queries: int) -> float:
+        key = digest(setting, n_queries)
+        if key not in self._merits:
+            self._merits[key] = self._judge.merit(self.outputs(setting), self.comparison(setting), n_queries)
+        return self._merits[key]
+
+    @staticmethod
+    def _model_key(setting: dict[str, Any]) -> str:
+        return digest(_of_the_model(setting))
+
+
+def _of_the_model(setting: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in setting.items() if name not in Comparison._fields}
