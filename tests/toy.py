@@ -13,11 +13,13 @@ import numpy as np
 import psutil
 import pytest
 
+from xmsearch.execution.workers import Workers
 from xmsearch.reports.results import load_results
 from xmsearch.study.driver import Driver
 from xmsearch.study.file import read_study
 from xmsearch.study.ledger import writing
 from xmsearch.study.plan import make_plan
+from xmsearch.usercode.importing import modules_restored
 
 METHOD = '''
 import ctypes, os, time
@@ -77,7 +79,7 @@ class Sly(Still):
         return super().fit(X + np.random.normal(size=X.shape), Y, labels)
 '''
 TOY = "toy_method.py:Toy"
-slow = pytest.mark.skipif(not os.environ.get("XMSEARCH_TEST_SLOW"), reason="takes a minute: set XMSEARCH_TEST_SLOW=1")
+slow = pytest.mark.slow
 GIVEN = {
     "source": "files",
     **{
@@ -117,12 +119,16 @@ def write_study(folder, **changes):
     return folder / "study.yaml"
 
 
-def drive(study, out="out", workers=None, **options):
-    """Run a study without its report and MLflow. Returns the results and the number of fits made."""
-    plan, seen = make_plan(read_study(study)), []
-    folder = study.parent / out / plan.spec.name
-    with writing(folder) as ledger, closing(Driver(plan, ledger, **options)) as driver:
-        driver.run(None, workers, seen.append)
+def drive(study, out="out", workers=0, **options):
+    """Run a study without its report and MLflow. Returns the results and the number of trainings.
+
+    It runs in this process, unless ``workers`` is a number of Ray's workers, or None for all.
+    """
+    folder, seen = study.parent / out / read_study(study).spec.name, []
+    with modules_restored(), Workers(None, workers) as running:
+        plan = make_plan(read_study(study), workers=running)
+        with writing(folder) as ledger, closing(Driver(plan, ledger, **options)) as driver:
+            driver.run(running, seen.append)
     assert seen[-1].settled == seen[-1].planned
     return load_results(folder), seen[-1].fitted
 

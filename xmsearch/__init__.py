@@ -19,6 +19,11 @@ _HOMES = {
     "load_model": "xmsearch.models.model",
     "load_results": "xmsearch.reports.results",
     "run": "xmsearch.api",
+    "refit": "xmsearch.api",
+    "Model": "xmsearch.models.model",
+    "Fusion": "xmsearch.models.fusion",
+    "Index": "xmsearch.models.index",
+    "load_index": "xmsearch.models.index",
     **{entry.class_name: entry.module for entry in BUILT_IN.values()},
 }
 __all__ = sorted(_HOMES)

@@ -15,6 +15,7 @@ from xmsearch.remote import bundle, ledgers
 from xmsearch.study.file import read_study
 from xmsearch.study.ledger import Ledger, writing
 from xmsearch.study.plan import make_plan
+from xmsearch.study.transfer import merge
 
 
 def packed(study, file, limit=2**30):
@@ -83,7 +84,7 @@ def test_pulling_keeps_every_local_fit(ledger_with, tmp_path):
     with writing(there) as driver:
         driver.add_fit("uncommitted", Outcome())
         ledgers.decode(["a remark of Ray's", *ledgers.encode(there)], tmp_path)
-    ledgers.merge(tmp_path, here)
+    merge(tmp_path, here)
     with closing(Ledger(here)) as ledger:
         origins = dict.fromkeys(["only_here", "both", "failed_there"], "here")
         origins |= dict.fromkeys(["only_there", "failed_here"], "there")
@@ -92,7 +93,7 @@ def test_pulling_keeps_every_local_fit(ledger_with, tmp_path):
         assert ledger.outcome("failed_twice").error == "here" and ledger.outcome("uncommitted") is None
         assert ledger.note("place") == "there"
     with writing(here), pytest.raises(XmsearchError, match="already running"):
-        ledgers.merge(tmp_path, here)
+        merge(tmp_path, here)
 
 
 def test_a_damaged_copy_is_refused(ledger_with, tmp_path):

@@ -31,8 +31,12 @@ def study_folder(study: str | None, out: Path) -> Path:
     candidates = [out / study, Path(study)]
     if Path(study).is_file():
         from xmsearch.study.file import read_study
+        from xmsearch.study.folder import check_recorded
 
-        candidates = [out / read_study(study).spec.name]
+        file = read_study(study)
+        candidates = [out / file.spec.name]
+        if (candidates[0] / "ledger.db").is_file():
+            check_recorded(candidates[0], file)
     for folder in candidates:
         if (folder / "ledger.db").is_file():
             return folder

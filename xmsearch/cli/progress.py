@@ -19,20 +19,37 @@ def duration(seconds: float) -> str:
 
 
 def describe(progress: "Progress") -> str:
-    parts = [f"{progress.settled}/{progress.planned} fits"]
-    parts += [f"{progress.failed} failed"] * bool(progress.failed)
-    if progress.settled < progress.planned:
-        parts.append(progress.current + ("" if progress.best is None else f": best validation {progress.best:.4f}"))
-        parts += [] if progress.seconds_left is None else [f"{duration(progress.seconds_left)} left"]
-    else:
-        parts.append(f"{progress.fitted} fitted now, {progress.settled - progress.fitted} reused")
+    parts = [f"{progress.settled}/{progress.planned} {progress.unit}"]
+    if progress.failed:
+        parts.append(f"{progress.failed} failed")
+    if progress.unit == "fits" and progress.settled >= progress.planned:
+        return ", ".join([*parts, f"{progress.fitted} fitted now, {progress.settled - progress.fitted} reused"])
+    parts.append(progress.current + ("" if progress.best is None else f": best validation {progress.best:.4f}"))
+    if progress.seconds_left is not None:
+        parts.append(f"{duration(progress.seconds_left)} left")
     return ", ".join(parts)
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[["Progress"], None]]:
+def progress_display(*, bar: bool = True) -> Iterator[Callable[["Progress"], None]]:
+    """Shows the progress, and each warning once, as soon as it arises."""
+    warned: set[str] = set()
+    with _counter(bar=bar) as count:
+
+        def show(progress: "Progress") -> None:
+            for warning in progress.warnings:
+                if warning not in warned:
+                    warned.add(warning)
+                    print(f"warning: {warning}", file=sys.stderr, flush=True)
+            count(progress)
+
+        yield show
+
+
+@contextmanager
+def _counter(*, bar: bool) -> Iterator[Callable[["Progress"], None]]:
     """A bar on a terminal, and otherwise a line every few seconds."""
-    if not sys.stderr.isatty():
+    if not (bar and sys.stderr.isatty()):
         printed = -_LINE_EVERY
 
         def line(progress: "Progress") -> None:
@@ -47,6 +64,6 @@ def progress_display() -> Iterator[Callable[["Progress"], None]]:
     from rich.console import Console
 
     columns = rich.BarColumn(16), rich.TimeElapsedColumn(), rich.TextColumn("{task.description}", markup=False)
-    with rich.Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bar:
-        task = bar.add_task("starting", total=None)
-        yield lambda now: bar.update(task, description=describe(now), completed=now.settled, total=now.planned)
+    with rich.Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as shown:
+        task = shown.add_task("starting", total=None)
+        yield lambda now: shown.update(task, description=describe(now), completed=now.settled, total=now.planned)

@@ -10,6 +10,7 @@ from xmsearch.core import temporarily
 from xmsearch.execution.jobs import MAX_UPLOAD, Jobs
 from xmsearch.fitting.versions import numerical_versions
 from xmsearch.remote import ledgers
+from xmsearch.study.transfer import merge
 
 if TYPE_CHECKING:
     from xmsearch.reports.results import Results
@@ -49,7 +50,7 @@ class Remote:
                     ledgers.decode(lines, Path(scratch))
             finally:
                 self.jobs.stop(job)
-            ledgers.merge(Path(scratch), out / self._name)
+            merge(Path(scratch), out / self._name)
         from xmsearch import api
 
         # The job may be logging to the server that this machine names, and two writers would log each run twice.

@@ -4,7 +4,7 @@ asyncio would serve, but a notebook already runs its loop, and Ray must start in
 """
 
 from collections import deque
-from collections.abc import Coroutine, Generator
+from collections.abc import Coroutine, Generator, Iterable
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -14,11 +14,11 @@ class Promise(Generic[T]):
     value: T
 
     def __init__(self) -> None:
-        self.kept = False
+        self.fulfilled = False
         self.waiting: list[tuple[Coroutine, Promise]] = []
 
     def __await__(self) -> Generator["Promise[T]", None, T]:
-        if not self.kept:
+        if not self.fulfilled:
             yield self
         return self.value
 
@@ -38,10 +38,15 @@ class Agenda:
         self._ready.append((coroutine, result))
         return result
 
-    def keep(self, promise: Promise[T], value: T) -> None:
+    async def gather(self, coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+        """Run them side by side, and return their results in order."""
+        promises = [self.start(coroutine) for coroutine in coroutines]
+        return [await promise for promise in promises]
+
+    def fulfil(self, promise: Promise[T], value: T) -> None:
         """Give a promise its value, unless it has one."""
-        if not promise.kept:
-            promise.kept, promise.value = True, value
+        if not promise.fulfilled:
+            promise.fulfilled, promise.value = True, value
             self._ready.extend(promise.waiting)
 
     def advance(self) -> None:
@@ -52,7 +57,7 @@ class Agenda:
                 coroutine.send(None).waiting.append((coroutine, result))
             except StopIteration as stop:
                 self._unfinished.remove(coroutine)
-                self.keep(result, stop.value)
+                self.fulfil(result, stop.value)
 
     def close(self) -> None:
         for coroutine in self._unfinished:

@@ -1,37 +1,60 @@
-"""Runs a plan: replays what the ledger knows, then feeds Ray until nothing is left."""
+"""Runs a plan: replays what the ledger knows, then feeds the workers until nothing is left."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from xmsearch.execution.session import connected
-from xmsearch.study.fits import Fits, Tally
+from xmsearch.core.errors import InputError, unknown
+from xmsearch.execution.workers import Workers
+from xmsearch.study.fits import Fits
+from xmsearch.study.folder import note_origin
+from xmsearch.study.layout import keep_layouts
 from xmsearch.study.ledger import LedgerWriter
+from xmsearch.study.models import cannot_save
 from xmsearch.study.plan import Plan
 from xmsearch.study.protocol import Protocol
 from xmsearch.study.record import Manifest, Progress
+from xmsearch.study.tally import seconds_left
 
 _REPORT_EVERY = 0.25
 
 
 class Driver:
-    def __init__(self, plan: Plan, ledger: LedgerWriter, *, retry_failed: bool = False) -> None:
-        """Replay the study as far as the ledger's fits take it. Nothing is committed yet."""
+    def __init__(
+        self,
+        plan: Plan,
+        ledger: LedgerWriter,
+        *,
+        retry_failed: bool = False,
+        fit_again: Collection[str] = (),
+        on_every_row: bool = False,
+    ) -> None:
+        """Replay the study as far as the ledger's fits take it. Nothing is committed yet.
+
+        The methods in ``fit_again`` reuse no fit. With ``on_every_row``, the winners are also trained on all the data.
+        """
         self._plan, self._ledger = plan, ledger
+        for name in set(fit_again):
+            if name not in plan.spec.methods:
+                raise InputError(f"--refit: {unknown('method', name, plan.spec.methods)}")
+            ledger.start_generation(name)
         forget = ["error", "timeout", "crash"] if retry_failed else []
         if plan.spec.time_limit > (ledger.note("time_limit") or 0):
             forget.append("timeout")
         ledger.begin(_with_earlier_versions(plan.manifest, ledger), forget=forget)
         ledger.set_note("time_limit", plan.spec.time_limit)
+        note_origin(ledger, plan.origin)
+        keep_layouts(ledger, plan.partitions)
         self.fits = Fits(plan.cells, ledger)
         for cell in plan.cells:
-            self.fits.agenda.start(Protocol(cell, self.fits).run())
+            for part in cell.parts:
+                part.generation = ledger.generation(cell.name)
+            self.fits.agenda.start(Protocol(cell, self.fits, refit=on_every_row).run())
         self.fits.agenda.advance()
 
-    def run(self, address: str | None, workers: int | None, on_progress: Callable[[Progress], None]) -> None:
+    def run(self, workers: Workers, on_progress: Callable[[Progress], None]) -> None:
         if not self.fits.agenda.finished:
-            with connected(address, workers, self._plan.data_bytes):
-                self._feed(workers, on_progress)
+            self._feed(workers, on_progress)
         self._report(0, on_progress)
         self._ledger.set_note("finished", True)
         self._ledger.commit()
@@ -39,58 +62,45 @@ class Driver:
     def close(self) -> None:
         self.fits.agenda.close()
 
-    def _feed(self, workers: int | None, on_progress: Callable[[Progress], None]) -> None:
-        from xmsearch.execution.pool import Pool
-
-        fits, pool = self.fits, Pool(workers)
-        places = [(cell, split) for cell in self._plan.cells for split in cell.spaces]
+    def _feed(self, workers: Workers, on_progress: Callable[[Progress], None]) -> None:
+        fits, pool = self.fits, workers.pool(self._plan.data_bytes)
+        parts = [part for cell in self._plan.cells for part in cell.parts]
+        places = [(part, split) for part in parts for split in part.spaces]
         priorities = {place: priority for priority, place in enumerate(places)}
-        for cell in self._plan.cells:
-            pool.expect(cell.job)
-        reported = 0.0
+        for part in parts:
+            pool.expect(part.job)
+        reported, n_warned = 0.0, 0
         try:
             while not fits.agenda.finished:
-                for cell, split, fit in fits.unsent:
+                for cell, split, fit in fits.take_unsent():
                     pool.submit(cell.partition.materials[fit.split], cell.job, fit, priorities[cell, split])
-                fits.unsent.clear()
                 for fit, outcome in pool.collect(_REPORT_EVERY):
                     fits.deliver(fit, outcome)
                 fits.agenda.advance()
-                if time.monotonic() - reported > _REPORT_EVERY and not fits.agenda.finished:  # run() reports the end
-                    reported = time.monotonic()
-                    self._report(min(pool.cores, workers or pool.cores), on_progress)
+                due = time.monotonic() - reported > _REPORT_EVERY or len(fits.unsaved) > n_warned
+                if due and not fits.agenda.finished:  # run() reports the end
+                    reported, n_warned = time.monotonic(), len(fits.unsaved)
+                    self._report(pool.cores, on_progress)
                 self._ledger.commit()
         finally:
             pool.cancel()
 
     def _report(self, cores: int, on_progress: Callable[[Progress], None]) -> None:
-        tallies = self.fits.tallies
-        cell = next((cell for cell, tally in tallies.items() if tally.settled < tally.planned), self._plan.cells[-1])
+        fits, tallies = self.fits, self.fits.tallies
+        current = next((names for names, tally in tallies.items() if not tally.done), list(tallies)[-1])
+        by_method = [(method, tally) for (_, method), tally in tallies.items()]
         progress = Progress(
             settled=sum(tally.settled for tally in tallies.values()),
             planned=sum(tally.planned for tally in tallies.values()),
             fitted=sum(tally.fitted for tally in tallies.values()),
             failed=sum(tally.failed for tally in tallies.values()),
-            seconds_left=self._seconds_left(cores) if cores else 0,
-            current=f"{cell.dataset.name} {cell.method.name}",
-            best=tallies[cell].best,
+            seconds_left=seconds_left(by_method, cores, fits.proposing_seconds) if cores else 0,
+            current=" ".join(current),
+            best=tallies[current].best,
+            warnings=tuple(cannot_save(method, error) for method, error in fits.unsaved.items()),
         )
         self._ledger.set_note("progress", vars(progress))
         on_progress(progress)
-
-    def _seconds_left(self, cores: int) -> float | None:
-        """Each method's remaining fits at its own pace so far, or at the study's if it has not started."""
-        by_method: dict[str, Tally] = {}
-        for cell, tally in self.fits.tallies.items():
-            for total in (by_method.setdefault(key, Tally(0)) for key in (cell.method.name, "")):
-                total.planned += tally.planned - tally.settled
-                total.fitted += tally.fitted
-                total.seconds += tally.seconds
-        study = by_method.pop("")
-        if study.fitted < 2 * cores:
-            return None
-        paces = [(total, total if total.fitted else study) for total in by_method.values()]
-        return sum(total.planned * pace.seconds / pace.fitted for total, pace in paces) / cores
 
 
 def _with_earlier_versions(manifest: Manifest, ledger: LedgerWriter) -> Manifest:

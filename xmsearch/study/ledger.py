@@ -1,13 +1,13 @@
-"""The ledger: one SQLite file that the driver alone writes, and that everything else is rebuilt from.
+"""The ledger: an SQLite file that the driver alone writes, and that everything else is rebuilt from.
 
-``fits``, ``models`` and ``proposals`` are keyed by a hash of what determines them, and only grow. ``study``, ``trials``
-and ``runs`` describe the study file as it was last run; each start derives them again, so that no result of an
-earlier version of the study can reach a table.
+``fits``, ``trainings``, ``files`` and ``proposals`` are keyed by a hash of what determines them, and only grow.
+``study``, ``trials`` and ``runs`` describe the study file as it was last run; each start derives them again, so that
+no result of an earlier version of the study can reach a table.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,21 +18,45 @@ from pydantic import TypeAdapter
 from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.record import Manifest, Record, Run, Trial
+from xmsearch.study.store import LARGE, Store
 
 FILE = "ledger.db"
-FORMAT = 1
+FORMAT = 2
+_OUTPUTS = "outputs.npz"
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE fits (key TEXT PRIMARY KEY, failure TEXT NOT NULL, outcome TEXT NOT NULL);
-CREATE TABLE models (fit TEXT, name TEXT, content BLOB NOT NULL, PRIMARY KEY (fit, name));
-CREATE TABLE proposals (key TEXT PRIMARY KEY, params TEXT NOT NULL);
-CREATE TABLE study (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE trials (id INTEGER PRIMARY KEY, entry TEXT NOT NULL);
-CREATE TABLE runs (id INTEGER PRIMARY KEY, entry TEXT NOT NULL);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+_MIGRATIONS = [
+    """
+    CREATE TABLE fits (key TEXT PRIMARY KEY, failure TEXT NOT NULL, outcome TEXT NOT NULL);
+    CREATE TABLE models (fit TEXT, name TEXT, content BLOB NOT NULL, PRIMARY KEY (fit, name));
+    CREATE TABLE proposals (key TEXT PRIMARY KEY, params TEXT NOT NULL);
+    CREATE TABLE study (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE trials (id INTEGER PRIMARY KEY, entry TEXT NOT NULL);
+    CREATE TABLE runs (id INTEGER PRIMARY KEY, entry TEXT NOT NULL);
+    """,
+    """
+    ALTER TABLE models RENAME TO files;
+    ALTER TABLE files RENAME COLUMN fit TO owner;
+    ALTER TABLE files ADD COLUMN stored TEXT NOT NULL DEFAULT '';
+    ALTER TABLE files ADD COLUMN size INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE trainings (key TEXT PRIMARY KEY, fit TEXT NOT NULL);
+    CREATE TABLE generations (method TEXT PRIMARY KEY, number INTEGER NOT NULL);
+    """,
+]
+"""Entry n takes a ledger from format n to the next. A large file has no ``content``, but its name in the store."""
+_FILES_OF_FORMAT_1 = "(SELECT fit AS owner, name, content, '' AS stored, 0 AS size FROM models)"
+_UNREADABLE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+@contextmanager
+def naming_damage(folder: Path) -> Iterator[None]:
+    """Turn what a damaged ledger raises into a message."""
+    advice = "Restore it from a copy, or move it away to run the study afresh"
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _UNREADABLE:
+            raise
+        raise InputError(f"{folder / FILE} is damaged, or is not a ledger ({error}). {advice}") from None
 
 
 class Ledger:
@@ -43,34 +67,63 @@ class Ledger:
             raise InputError(f"{folder} holds no study: {FILE} is missing")
         self.folder = folder
         self._db = sqlite3.connect(folder / FILE, timeout=60)
+        self._store = Store(folder)
+        [(version,)] = self.execute("PRAGMA user_version")
+        if version > FORMAT:
+            raise InputError(f"{folder / FILE} has format {version}, from a newer xmsearch; upgrade to open it")
+        tables = {name for (name,) in self.execute("SELECT name FROM sqlite_schema")}
+        if tables and not {"fits", "study"} <= tables:
+            raise InputError(f"{folder / FILE} is not a ledger, but another program's database")
+
+    @property
+    def _format(self) -> int:
+        """It is read each time: the driver may migrate the ledger under a reader."""
+        return self.execute("PRAGMA user_version")[0][0]
+
+    def copy_to(self, file: Path) -> None:
+        """One consistent copy of the database, without the store."""
+        self.execute("VACUUM INTO ?", str(file))
+
+    def execute(self, query: str, *values: Any) -> list[Any]:
+        with naming_damage(self.folder):
+            return self._db.execute(query, values).fetchall()
+
+    def _parsed(self, text: str, kind: Callable[..., Any] | None = None) -> Any:
+        """The JSON value or, from its fields, a ``kind``."""
         try:
-            self._format = self._db.execute("PRAGMA user_version").fetchone()[0]
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{folder / FILE} is not a ledger: {error}") from None
-        if self._format > FORMAT:
-            raise InputError(f"{folder / FILE} has format {self._format}, from a newer xmsearch; upgrade to open it")
+            return kind(**json.loads(text)) if kind else json.loads(text)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{self.folder / FILE} is damaged ({error}). Restore it, or move it away") from None
 
     def close(self) -> None:
         self._db.close()
 
-    def _value(self, query: str, key: str) -> Any:
-        row = self._db.execute(query, (key,)).fetchone() if self._format else None
-        return json.loads(row[0]) if row else None
-
     def outcome(self, fit: str) -> Outcome | None:
-        fields = self._value("SELECT outcome FROM fits WHERE key = ?", fit)
-        return Outcome(**fields) if fields else None
+        rows = self.execute("SELECT outcome FROM fits WHERE key = ?", fit)
+        return self._parsed(rows[0][0], Outcome) if rows else None
 
     def proposal(self, key: str) -> dict[str, Any] | None:
-        return self._value("SELECT params FROM proposals WHERE key = ?", key)
+        rows = self.execute("SELECT params FROM proposals WHERE key = ?", key)
+        return self._parsed(rows[0][0]) if rows else None
 
     def note(self, key: str) -> Any:
-        return self._value("SELECT value FROM study WHERE key = ?", key)
+        rows = self.execute("SELECT value FROM study WHERE key = ?", key) if self._format else []
+        return self._parsed(rows[0][0]) if rows else None
+
+    def files(self, owner: str, condition: str = "TRUE") -> dict[str, bytes]:
+        """By name. Empty if any of them is gone from the store."""
+        table = _FILES_OF_FORMAT_1 if self._format == 1 else "files"
+        rows = self.execute(f"SELECT name, content, stored FROM {table} WHERE owner = ? AND {condition}", owner)
+        files = {name: self._store.get(stored) if stored else content for name, content, stored in rows}
+        return {} if None in files.values() else files  # type: ignore[return-value]
 
     def model(self, fit: str) -> dict[str, bytes]:
-        return dict(self._db.execute("SELECT name, content FROM models WHERE fit = ?", (fit,)))
+        return self.files(fit, f"name != '{_OUTPUTS}'")
+
+    def outputs(self, fit: str) -> bytes:
+        """The embeddings that a fit scored, which an earlier fit may have left. Empty if they were not kept."""
+        outcome = self.outcome(fit)
+        return self.files(outcome.source or fit, f"name = '{_OUTPUTS}'").get(_OUTPUTS, b"") if outcome else b""
 
     def manifest(self) -> Manifest:
         fields = self.note("manifest")
@@ -80,13 +133,13 @@ class Ledger:
 
     def trials(self, skip: int = 0) -> list[Trial]:
         """In the order they ended, without the first ``skip``."""
-        return [Trial(**entry) for entry in self._entries("trials", skip)]
+        return self._entries("trials", Trial, skip)
 
     def runs(self, skip: int = 0) -> list[Run]:
-        return [Run(**entry) for entry in self._entries("runs", skip)]
+        return self._entries("runs", Run, skip)
 
-    def _entries(self, table: str, skip: int) -> Iterator[dict[str, Any]]:
-        return (json.loads(entry) for (entry,) in self._db.execute(f"SELECT entry FROM {table} WHERE id > ?", (skip,)))
+    def _entries(self, table: str, kind: type, skip: int) -> list[Any]:
+        return [self._parsed(entry, kind) for (entry,) in self.execute(f"SELECT entry FROM {table} WHERE id > ?", skip)]
 
     def outcomes(self, fits: Iterable[str]) -> dict[str, Outcome]:
         return {fit: outcome for fit in set(fits) if (outcome := self.outcome(fit))}
@@ -135,9 +188,10 @@ class LedgerWriter(Ledger):
         super().__init__(folder)
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
-        if not self._format:
-            self._db.executescript(_SCHEMA)
-            self._format = FORMAT
+        if self._format < FORMAT:
+            steps = "".join(_MIGRATIONS[self._format :])
+            self._db.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT}; COMMIT;")
+        self._store.keep_only({name for (name,) in self.execute("SELECT stored FROM files")})
 
     def begin(self, manifest: Manifest, *, forget: Iterable[str] = ()) -> None:
         """Start the study's tables afresh. Fits that failed in one of the ways in ``forget`` will run again."""
@@ -149,11 +203,43 @@ class LedgerWriter(Ledger):
     def set_note(self, key: str, value: Any) -> None:
         self._db.execute("REPLACE INTO study VALUES (?, ?)", (key, json.dumps(value)))
 
-    def add_fit(self, fit: str, outcome: Outcome) -> None:
-        fields = json.dumps(vars(outcome) | {"model": None})
+    def add_fit(self, fit: str, training: str, outcome: Outcome) -> None:
+        fields = json.dumps(vars(outcome) | {"model": None, "outputs": None})
         self._db.execute("REPLACE INTO fits VALUES (?, ?, ?)", (fit, outcome.failure, fields))
-        for name, content in (outcome.model or {}).items():
-            self._db.execute("REPLACE INTO models VALUES (?, ?, ?)", (fit, name, content))
+        files = dict(outcome.model or {})
+        if outcome.outputs:
+            files[_OUTPUTS] = outcome.outputs
+            self._db.execute("REPLACE INTO trainings VALUES (?, ?)", (training, fit))
+        self.set_files(fit, files)
+
+    def set_files(self, owner: str, files: dict[str, bytes]) -> None:
+        self._db.execute("DELETE FROM files WHERE owner = ?", (owner,))
+        for name, content in files.items():
+            stored = self._store.put(content) if len(content) >= LARGE else ""
+            row = owner, name, b"" if stored else content, stored, len(content)
+            self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", row)
+
+    def is_whole(self, *owners: str) -> bool:
+        """Whether the store still has their large files."""
+        query = "SELECT stored, size FROM files WHERE owner = ? AND stored != ''"
+        return all(self._store.has(*row) for owner in owners for row in self.execute(query, owner))
+
+    def training(self, key: str) -> str | None:
+        """The fit that kept this training's outputs."""
+        rows = self.execute("SELECT fit FROM trainings WHERE key = ?", key)
+        return rows[0][0] if rows else None
+
+    def generation(self, method: str) -> int:
+        rows = self.execute("SELECT number FROM generations WHERE method = ?", method)
+        return rows[0][0] if rows else 0
+
+    def start_generation(self, method: str) -> None:
+        """Give the method a number that none has had, so that no recorded fit has its keys."""
+        self._db.execute("REPLACE INTO generations SELECT ?, 1 + coalesce(max(number), 0) FROM generations", (method,))
+
+    def add_refit(self, dataset: str, method: str, fit: str) -> None:
+        """Name the fit that trained a cell's winner on every row."""
+        self.set_note("refits", [*(self.note("refits") or []), [dataset, method, fit]])
 
     def add_proposal(self, key: str, params: dict[str, Any]) -> None:
         self._db.execute("REPLACE INTO proposals VALUES (?, ?)", (key, json.dumps(params)))
@@ -180,7 +266,7 @@ def writing(folder: Path) -> Iterator[LedgerWriter]:
         raise XmsearchError(
             f"this study is already running in {folder}; `xmsearch status` shows its progress"
         ) from None
-    with held, closing(LedgerWriter(folder)) as ledger:
+    with held, naming_damage(folder), closing(LedgerWriter(folder)) as ledger:
         yield ledger
 
 

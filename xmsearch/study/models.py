@@ -1,12 +1,14 @@
 """Each data set × method's winning model, copied from the ledger to the study's folder."""
 
 import re
-import shutil
 from pathlib import Path
 
 from xmsearch.core.hashing import digest
+from xmsearch.models.storage import MODEL
 from xmsearch.study.ledger import Ledger
 from xmsearch.study.record import Record
+
+ON_EVERY_ROW = "all"
 
 
 def model_folder(study: Path, dataset: str, method: str) -> Path:
@@ -14,7 +16,7 @@ def model_folder(study: Path, dataset: str, method: str) -> Path:
         plain = re.sub(r"[^\w+\-]", "_", name)
         return plain if plain == name else f"{plain}-{digest(name)[:6]}"
 
-    return study.joinpath("models", *map(part, dataset.split("/", 1)), part(method))
+    return study.joinpath("models", *map(part, filter(None, dataset.split("/"))), part(method))
 
 
 def model_fits(record: Record) -> dict[tuple[str, str], str]:
@@ -26,16 +28,26 @@ def model_fits(record: Record) -> dict[tuple[str, str], str]:
     }
 
 
-def export_models(ledger: Ledger, record: Record) -> list[str]:
-    """Write the models, and take away a cell's older one if it now has none. Returns why some could not be saved."""
-    problems = []
-    for (dataset, method), fit in model_fits(record).items():
-        folder, files = model_folder(ledger.folder, dataset, method), ledger.model(fit)
-        if not files:
-            shutil.rmtree(folder, ignore_errors=True)
-        for name, content in files.items():
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-        if error := record.outcomes[fit].model_error:
-            problems.append(f"The model of {method} on {dataset} could not be saved without pickle: {error}")
-    return problems
+def refits(ledger: Ledger) -> dict[tuple[str, str], str]:
+    """By data set and method, the fit that trained the present winner on every row."""
+    return {(dataset, method): fit for dataset, method, fit in ledger.note("refits") or []}
+
+
+def export_models(ledger: Ledger, record: Record) -> None:
+    """Write the models, and take away a cell's older one if it now has none."""
+    on_every_row = refits(ledger)
+    for cell, fit in model_fits(record).items():
+        folder = model_folder(ledger.folder, *cell)
+        MODEL.write(folder, ledger.model(fit))
+        if record.state != "stopped":
+            MODEL.write(folder / ON_EVERY_ROW, ledger.model(on_every_row.get(cell, "")))
+
+
+def unsaved_models(record: Record) -> list[str]:
+    """Why some methods' models could not be saved."""
+    errors = {method: record.outcomes[fit].model_error for (_, method), fit in model_fits(record).items()}
+    return [cannot_save(method, error) for method, error in errors.items() if error]
+
+
+def cannot_save(method: str, error: str) -> str:
+    return f"{method}: {error.rstrip('.')}. Its scores stand; `save: false` in its entry skips saving."

@@ -37,6 +37,8 @@ class DatasetInfo:
     """What a query should find: the same ``class`` or the same ``item``."""
     drawn: bool = False
     """The split is drawn anew for each repeat, so ``fixed_test`` can hold only by having one repeat."""
+    n_folds: int | None = None
+    """The validation folds in each training set."""
     train_size: int | None = None
     curve: str = ""
     """On a learning curve, the number of training items and the name that the curve's data sets share."""
@@ -64,6 +66,8 @@ class Cell:
     citation: str
     notes: list[str]
     """Caveats that belong beside the numbers."""
+    widths: list[int] = field(default_factory=list)
+    """The features in each view that the space was built for."""
 
 
 @dataclass
@@ -99,6 +103,8 @@ class Manifest:
     versions: dict[str, str]
     lower_is_better: list[str] = field(default_factory=list)
     """Those of the metrics and the objective of which a low value is a good one."""
+    upload_examples: bool = False
+    """The page of example queries, which shows the users' data, may go to MLflow."""
 
 
 @dataclass
@@ -167,3 +173,7 @@ class Progress:
     """The first data set × method that is not done."""
     best: float | None
     """Its best validation score so far."""
+    unit: str = "fits"
+    """What is counted. Encoding comes before the fits."""
+    warnings: tuple[str, ...] = ()
+    """What the user should hear at once, such as that a model cannot be saved."""

@@ -8,20 +8,20 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from xmsearch.core.errors import unknown
 from xmsearch.core.space import MAX_POINTS, Choice, Range
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.evaluation.scoring import check_metric
+from xmsearch.evaluation.names import built_in_metric
 
 MAX_TRIALS = 1_000_000
 _RESERVED = ("mlflow.db", "mlartifacts")  # they stand beside the studies' folders
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+(e[-+]?\d+)?", value):
         raise ValueError(f"{value!r} has a decimal comma; write {value.replace(',', '.')}")
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
@@ -30,8 +30,22 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def _metric(value: Any) -> Any:
+    """A built-in metric's canonical name. A user's is found later, when the study's folder is known."""
+    if callable(value) or (isinstance(value, str) and ":" in value):
+        return value
+    return built_in_metric(value).name
+
+
+def _name_or_class(value: Any) -> Any:
+    if value is None or isinstance(value, str | type):
+        return value
+    hint = "; give the class itself, and its parameters under `params`" if hasattr(value, "get_params") else ""
+    raise ValueError(f'expected a method\'s name, "file.py:Class" or a class, not a {type(value).__name__}{hint}')
+
+
 Value = Annotated[Any, AfterValidator(_plain)]
-Metric = Annotated[str, AfterValidator(check_metric)]
+Metric = Annotated[Any, AfterValidator(_metric)]
 Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,100}$", coerce_numbers_to_str=True)]
 Number = Annotated[int | float, BeforeValidator(_plain), Field(allow_inf_nan=False)]
 
@@ -54,6 +68,10 @@ class DimensionSpec(_Strict):
     @model_validator(mode="before")
     @classmethod
     def _from_list(cls, value: Any) -> Any:
+        if isinstance(value, Range | Choice):  # in a study given as a dict
+            value = {key: part for key, part in vars(value).items() if part is not None}
+        if isinstance(value, tuple):
+            value = list(value)
         if not isinstance(value, list | dict):
             raise ValueError(f"expected {{low, high}} or {{choices}}, not {value!r}; fixed values go under `params`")
         return {"choices": value} if isinstance(value, list) else value
@@ -87,7 +105,7 @@ class DimensionSpec(_Strict):
 
 
 class MethodSpec(_Strict):
-    use: str | None = None
+    use: Annotated[Any, AfterValidator(_name_or_class)] = None
     params: dict[str, Value] = {}
     search: dict[str, DimensionSpec] | None = None
     also_search: dict[str, DimensionSpec] = {}
@@ -97,11 +115,19 @@ class MethodSpec(_Strict):
     sweep_grids: list[tuple[str, str]] = []
     datasets: Annotated[list[Name], BeforeValidator(_listed)] | None = None
     cpus: int = Field(default=1, ge=1)
+    gpus: float = Field(default=0, ge=0, allow_inf_nan=False)
+    patience: int | None = Field(default=None, ge=1)
+    save: bool = True
     memory_gb: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _from_nothing(cls, value: Any) -> Any:
+        if isinstance(value, type):
+            return {"use": value}
+        if isinstance(value, dict) and "hubness" in value and isinstance(value.get("params", {}), dict):
+            rest = {key: item for key, item in value.items() if key != "hubness"}
+            return rest | {"params": {"hubness": value["hubness"]} | value.get("params", {})}
         return {} if value is None else value
 
     @model_validator(mode="after")
@@ -120,10 +146,11 @@ class MethodSpec(_Strict):
 
 class SearchSpec(_Strict):
     trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
-    folds: int = Field(default=3, ge=1, le=100)
+    folds: int | None = Field(default=None, ge=1, le=100)
     sampler: Annotated[Literal["tpe", "random", "qmc", "grid"], BeforeValidator(lambda name: str(name).lower())] = "tpe"
     window: int = Field(default=4, ge=1, le=100_000)
     prune: bool = True
+    evidence: float = Field(default=0.95, ge=0.5, lt=1)
     objective: Metric | None = None
 
 
@@ -132,7 +159,15 @@ class PublishedSpec(_Strict):
     dataset: Name
     features: str = ""
     metric: Metric
-    scores: dict[Name, dict[str, Annotated[float, Field(ge=0, le=1)]]]
+    scores: dict[Name, dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]]]
+
+    @model_validator(mode="after")
+    def _fractions(self) -> Self:
+        bounded = isinstance(self.metric, str) and ":" not in self.metric and self.metric != "median_rank"
+        for value in (value for scores in self.scores.values() for value in scores.values()):
+            if bounded and value > 1:
+                raise ValueError(f"{self.metric} is a fraction, so write {value / 100:g} for {value:g}%")
+        return self
 
 
 class StudySpec(_Strict):
@@ -146,6 +181,7 @@ class StudySpec(_Strict):
     datasets: dict[Name, DatasetSpec] = Field(min_length=1)
     methods: dict[Name, MethodSpec] = Field(min_length=1)
     published: list[PublishedSpec] = []
+    upload_examples: bool = False
 
     @field_validator("name")
     @classmethod
@@ -156,7 +192,7 @@ class StudySpec(_Strict):
 
     @field_validator("metrics")
     @classmethod
-    def _once_each(cls, metrics: list[str]) -> list[str]:
+    def _once_each(cls, metrics: list[Any]) -> list[Any]:
         return list(dict.fromkeys(metrics))
 
     @field_validator("methods", mode="before")
@@ -174,5 +210,5 @@ class StudySpec(_Strict):
         return self
 
     @property
-    def objective(self) -> str:
+    def objective(self) -> Any:
         return self.search.objective or self.metrics[0]

@@ -1,0 +1,78 @@
+"""What a trial's folds say: its score, its best step, and whether it beats another beyond noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from xmsearch.evaluation.names import Metric
+from xmsearch.fitting.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A setting, with its validation fits so far."""
+
+    params: dict[str, Any]
+    fits: list[str]
+    outcomes: list[Outcome]
+    metrics: tuple[Metric, ...]
+    """The objective, then the metric that breaks its ties, if there is one."""
+
+    @property
+    def error(self) -> str:
+        return next((outcome.error or outcome.failure for outcome in self.outcomes if outcome.failure), "")
+
+    @cached_property
+    def curve(self) -> dict[str, list[float]]:
+        """The objective's mean over the folds, at the steps that all of them scored."""
+        if self.error or not self.outcomes[0].curve:
+            return {}
+        curves = [dict(zip(each.curve["steps"], each.curve["values"], strict=True)) for each in self.outcomes]
+        steps = [step for step in curves[0] if all(step in curve for curve in curves)]
+        return {"steps": steps, "values": [fmean(curve[step] for curve in curves) for step in steps]}
+
+    @cached_property
+    def step(self) -> int | None:
+        """The curve's best. Of equals, the earliest."""
+        if not self.curve:
+            return None
+        return int(self.curve["steps"][np.argmax(self.metrics[0].merit(np.array(self.curve["values"])))])
+
+    @cached_property
+    def value(self) -> float | None:
+        """The objective's mean over the folds."""
+        if self.error:
+            return None
+        if self.step:
+            return self.curve["values"][self.curve["steps"].index(self.step)]
+        return self._mean(self.metrics[0])
+
+    @cached_property
+    def merit(self) -> tuple[float, ...]:
+        """What attempts are ordered by, the best last."""
+        if self.error:
+            return (-np.inf,)
+        objective, *tie_breaks = self.metrics
+        merits = [objective.merit(self.value), *(metric.merit(self._mean(metric)) for metric in tie_breaks)]
+        return tuple(round(merit, 12) for merit in merits)
+
+    def beats(self, other: "Attempt", confidence: float) -> bool:
+        """A one-sided paired t-test, over blocks of validation queries that share no item."""
+        if self.merit <= other.merit:
+            return False
+        gains = self.metrics[0].merit(self._blocks() - other._blocks())
+        if confidence <= 0.5 or len(gains) < 2:
+            return True
+        from scipy.special import stdtrit
+
+        error = gains.std(ddof=1) / np.sqrt(len(gains))
+        return bool(gains.mean() > stdtrit(len(gains) - 1, confidence) * error)
+
+    def _mean(self, metric: Metric) -> float:
+        return fmean(outcome.scores["average"][metric.name] for outcome in self.outcomes)
+
+    def _blocks(self) -> np.ndarray:
+        return np.concatenate([o.blocks[o.curve["steps"].index(self.step) if self.step else 0] for o in self.outcomes])
