@@ -1,0 +1,38 @@
+# Photos and captions from the raw files, by class and by item. It needs the `deep` extra, and downloads two models.
+# For the data, see: xmsearch datasets
+name: pascal-sentence
+repeats: 5
+metrics: [map, recall@1, recall@5, median_rank]
+search: {trials: 20}
+
+datasets:
+  by-class:  # a query should find its class; a photo's captions are averaged into one text
+    source: pascal-sentence
+    encoder: &encoders {image: facebook/dinov2-small, text: sentence-transformers/all-MiniLM-L6-v2}
+    pool: true
+  by-item:  # a caption should find its own photo among 200, and a photo its own captions
+    source: pascal-sentence
+    encoder: *encoders
+    relevant: item
+
+methods:
+  cca: {}
+  procrustes: {datasets: by-item}
+  csa: {datasets: by-item}
+  gcdl1: {datasets: by-class}
+  rlpls: {datasets: by-class}
+  logistic: {datasets: by-class}
+  posterior: {datasets: by-class}
+
+# Not comparable: the features differ from ours, the split is not public, and 200 test pairs give about ±0.04.
+published:
+  - source: FUME paper (CVPR 2025)
+    dataset: by-class
+    features: VGG and word2vec
+    metric: map
+    scores:
+      acmr: {average: 0.627}
+      dscmr: {average: 0.681}
+      sdml: {average: 0.684}
+      rono: {average: 0.706}
+      fume: {average: 0.723}

@@ -1,0 +1,15 @@
+# Each sketch should find the one photo that it was drawn from, on HOG features. For the data, see: xmsearch datasets
+name: qmul
+repeats: 3
+metrics: [mrr, rank1, recall@10]
+search: {trials: 20}
+
+datasets:
+  shoes: {source: qmul, subset: shoes}
+  chairs: {source: qmul, subset: chairs}
+
+methods:
+  cosine: {}
+  cca: {}
+  pls: {}
+  procrustes: {}
