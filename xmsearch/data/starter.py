@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from xmsearch.core.dataset import Dataset
 from xmsearch.core.errors import InputError
 from xmsearch.data.guessing.candidates import Candidate, find
-from xmsearch.data.guessing.entry import Entry, guess, strings_in
+from xmsearch.data.guessing.entry import Entry, guess, strings_in, without_role
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import folds, splits
@@ -21,12 +21,11 @@ name: {name}
 seed: 0
 repeats: 5
 metrics: [map, rank1]  # the search maximises the first
-search: {{trials: 20, folds: {folds}}}
-
+{search}
 datasets:
 {datasets}
-methods:  # `xmsearch methods` lists them all
-{methods}
+methods:  # add any that `xmsearch methods` lists, such as `cca: {{}}`
+  auto: {{}}  # races the methods that suit the data, and fuses the best
 """
 _DEEP = {"image": "facebook/dinov2-small", "text": "sentence-transformers/all-MiniLM-L6-v2"}
 _BUILT_IN = {"image": "hog", "text": "tfidf"}
@@ -42,11 +41,11 @@ def write_study(target: Path, references: list[str]) -> list[str]:
     entry = guess(found, encoders) if references else {"source": "mfeat", "views": ["fou", "kar"]}
     unused = list(dict.fromkeys(one.reference for one in found if one.reference not in strings_in(entry)))
     notes = [f"Not used: {', '.join(unused)}."] if unused else []
-    fault, methods, k = None, ["cca", "gcdl1"], 3
+    fault, search = None, ""
     try:
         spec = DatasetSpec(**entry)
         dataset = load("mine", spec, base)[0]
-        methods, k = _methods(dataset), _fold_count(dataset, spec)
+        search = _search_line(dataset, spec)
         notes += dict.fromkeys([*dataset.warnings, *dataset.notes])
         if not dataset.labelled:
             notes.append("No labels were found, so each item is its own class.")
@@ -54,9 +53,8 @@ def write_study(target: Path, references: list[str]) -> list[str]:
         fault = error
     text = _TEMPLATE.format(
         name=_yaml(_name(target, references)).partition("\n")[0],
-        folds=k,
+        search=search,
         datasets=indent(_with_comments(_yaml({"mine" if references else "digits": entry})), "  "),
-        methods="\n".join(f"  {method}: {{}}" for method in methods),
     )
     try:
         with target.open("x", encoding="utf-8") as stream:
@@ -97,29 +95,21 @@ def _with_comments(text: str) -> str:
 
 def _name(target: Path, references: list[str]) -> str:
     """The file's name or, where that is only "study", the data's. Results go to a folder of this name."""
-    words = [target.stem]
-    if target.stem == "study":
-        stems = [Path(reference).name.partition(".")[0] for reference in references[:2]]
-        words = [*dict.fromkeys(stems or ["digits"]), "study"]
-    return re.sub(r"[^\w-]+", "-", "-".join(words)).strip("-_")[:60] or "study"
+    stems = [without_role(Path(reference).name.partition(".")[0]).strip("-_") for reference in references]
+    words = list(dict.fromkeys(filter(None, stems)))[:2] if references else ["digits"]
+    name = "-".join(words) if target.stem == "study" else target.stem
+    return re.sub(r"[^\w-]+", "-", name).strip("-_")[:60] or "study"
 
 
-def _methods(dataset: Dataset) -> list[str]:
-    if not dataset.paired:
-        return ["ccca", "gcdl1"]
-    if dataset.multilabel:
-        return ["cca", "pls"]
-    return ["cca", "gcdl1"] if dataset.unseen_classes else ["gcdl1", "rlpls"]
-
-
-def _fold_count(dataset: Dataset, spec: DatasetSpec) -> int:
+def _search_line(dataset: Dataset, spec: DatasetSpec) -> str:
+    """Nothing, unless the training set is too small for three folds."""
     split = splits(dataset, spec, 0, 1)[0][0]
     try:
         folds(dataset, split, 3, 0)
     except InputError:
         folds(dataset, split, 1, 0)
-        return 1
-    return 3
+        return "search: {folds: 1}  # there are too few samples for more\n"
+    return ""
 
 
 def _yaml(value: Entry | str) -> str:

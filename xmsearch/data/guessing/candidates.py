@@ -119,7 +119,7 @@ def _tables(file: FileSpec, library: Library) -> list[Candidate]:
     is_plain_text = library.format(path) == "text" and suffix_of(path) not in TABLE_SUFFIXES
     if is_plain_text and not (selector or file.separator):
         lines, _ = library.open(file.model_copy(update=_ANY_ENCODER))
-        if _are_documents(lines.text[0][:100]):
+        if _are_documents(lines.text[0]):
             return [Candidate(file.file, lines, f"{len(lines)} documents, one a line", "text")]
     table, _ = library.open(file)
     if table.media is not None:
@@ -132,7 +132,7 @@ def _tables(file: FileSpec, library: Library) -> list[Candidate]:
 
 
 def _are_documents(lines: np.ndarray) -> bool:
-    words = [word for line in lines for word in re.split(r"[\s,;|:]+", line)]
+    words = [word for line in lines[:100] for word in re.split(r"[\s,;|:]+", line)]
     if 3 * sum(map(is_number, words)) > len(words) or all("\t" in line for line in lines):
         return False
     return is_prose(lines) and not _TABLE_START.match(lines[0])

@@ -81,12 +81,15 @@ def _tells_apart(candidate: Candidate, column: int, views: list[Candidate]) -> b
 
 
 def guess_items(views: list[Candidate], vectors: list[Candidate]) -> dict[Candidate, Candidate]:
-    """For views of unequal lengths, the lists that say which item each row belongs to."""
+    """The lists that say which item each row belongs to, where a view has several rows for an item."""
     if len(views) != 2:
         return {}
     short, long = sorted(views, key=lambda view: len(view.table))
     count = len(short.table)
     values = {vector: _values(vector.table) for vector in vectors}
+    if count == len(long.table):
+        repeats = [one for one in vectors if any(_names_repeated_rows(values[one], view.table) for view in views)]
+        return dict.fromkeys(views, repeats[0]) if repeats else {}
     for pointers in vectors:
         ids = set(values[pointers])
         if not (count == len(ids) < len(values[pointers]) == len(long.table)):
@@ -97,6 +100,19 @@ def guess_items(views: list[Candidate], vectors: list[Candidate]) -> dict[Candid
         if any(ids == set(map(str, np.arange(count) + start)) for start in (0, 1)):
             return {long: pointers}
     return {}
+
+
+def _names_repeated_rows(names: list[str], table: Table) -> bool:
+    """Many names, each for a few equal rows: an image, repeated for each caption. Classes are fewer and larger."""
+    distinct, first, places = np.unique(names, return_index=True, return_inverse=True)
+    if (
+        len(names) != len(table)
+        or table.text
+        or table.media
+        or not max(30, len(names) / 8) <= len(distinct) < len(names)
+    ):
+        return False
+    return not (table.numbers != table.numbers[first[places]]).sum()
 
 
 def _values(table: Table) -> list[str]:

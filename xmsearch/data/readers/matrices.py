@@ -1,6 +1,5 @@
 """Files of plain arrays: NumPy, safetensors and Matrix Market."""
 
-import codecs
 import io
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from xmsearch.data.readers.formats import open_bytes
 from xmsearch.data.readers.matlab import Unreadable, Variables
+from xmsearch.data.readers.text import decoded
 
 _PICKLED = Unreadable("an array of Python objects, which only pickle can load; save numbers or .astype(str)")
 
@@ -64,6 +64,5 @@ def read_safetensors(path: Path) -> Variables:
 def read_market(path: Path) -> Variables:
     from scipy.io import mmread
 
-    with open_bytes(path) as stream:
-        matrix = mmread(io.BytesIO(stream.read().removeprefix(codecs.BOM_UTF8).rstrip() + b"\n"))
+    matrix = mmread(io.StringIO(decoded(str(path), path, None).strip() + "\n"))
     return {"": lambda: matrix}

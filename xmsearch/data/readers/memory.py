@@ -52,10 +52,10 @@ def _array(values: Any) -> np.ndarray:
 
 def _from_objects(origin: str, values: np.ndarray) -> Table:
     columns = [values] if values.ndim == 1 else list(values.reshape(len(values), -1).T)
-    return replace(_from_columns(origin, columns, None), upright=True)
+    return replace(from_columns(origin, columns, None), upright=True)
 
 
-def _from_columns(origin: str, columns: list[Any], names: list[str] | None, text: int | str | None = None) -> Table:
+def from_columns(origin: str, columns: list[Any], names: list[str] | None, text: int | str | None = None) -> Table:
     import pyarrow as pa
 
     typed = []
@@ -86,7 +86,7 @@ def _from_pandas(origin: str, values: Any, text: int | str | None) -> Table:
         numbers = frame.to_numpy()
     else:
         columns = [column.sparse.to_dense() if hasattr(column, "sparse") else column for _, column in frame.items()]
-        return _from_columns(origin, [*levels, *columns], [*headings, *names], text)
+        return from_columns(origin, [*levels, *columns], [*headings, *names], text)
     if not levels:
         return Table(origin, numbers, names=names, upright=True)
     ids = [level.astype(str).where(level.notna(), "") for level in levels]

@@ -5,15 +5,13 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from xmsearch.core.errors import InputError
-from xmsearch.data.readers.columnar import from_arrow
-from xmsearch.data.readers.memory import from_memory
+from xmsearch.data.readers.memory import from_columns, from_memory
 from xmsearch.data.readers.table import Table, tidy
 from xmsearch.data.readers.text import decoded, from_lines
 from xmsearch.data.spec import FileSpec
@@ -23,8 +21,6 @@ _SPACE = re.compile(r"\s*")
 
 def read_json(origin: str, path: Path, options: FileSpec) -> Table:
     """JSON Lines, a list of records, or the captions of COCO or of Karpathy's splits."""
-    import pyarrow as pa
-
     records = list(_json_values(origin, decoded(origin, path, options.encoding)))
     if len(records) == 1 and isinstance(records[0], list):
         records = records[0]
@@ -34,11 +30,9 @@ def read_json(origin: str, path: Path, options: FileSpec) -> Table:
         raise InputError(f"{origin} is JSON, but neither a list of records nor COCO's or Karpathy's captions")
     if not records or not all(isinstance(record, dict) for record in records):
         return from_memory(records, FileSpec(file=origin))
-    try:
-        columns = pa.Table.from_struct_array(pa.array(records)).flatten()
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as error:
-        raise InputError(f"{origin}: a key must hold one type of value in every record ({error!s:.80})") from None
-    return from_arrow(origin, columns, [tidy(name) for name in columns.column_names], options.text)
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    columns = [[record.get(key) for record in records] for key in keys]
+    return from_columns(origin, columns, [tidy(key) for key in keys], options.text)
 
 
 def _is_nested(value: Any) -> bool:
@@ -76,30 +70,31 @@ def _captions(origin: str, content: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def read_arff(origin: str, path: Path, options: FileSpec) -> Table:
-    import pyarrow as pa
-    from scipy.io import arff
+    """Weka's format: named attributes, and then rows as in CSV."""
+    # SciPy's reader fails on letters beyond ASCII, on string attributes, and on quotes that the first row lacks.
+    header, *data = re.split(r"(?im)^\s*@data\s*$", decoded(origin, path, options.encoding), maxsplit=1)
+    names = [name.strip("'\"") for name in re.findall(r"""(?im)^\s*@attribute\s+('.*?'|".*?"|[^\s{]+)""", header)]
+    lines = [line.strip() for line in "".join(data).split("\n") if line.strip() and not line.lstrip().startswith("%")]
+    if not (names and lines):
+        raise InputError(f"{origin} is ARFF, but has no @attribute lines or no rows below @data")
+    if any(line.startswith("{") for line in lines):
+        raise InputError(f"{origin} is ARFF with sparse rows, which is not read; save it as CSV or Matrix Market")
+    quote = "'" if re.search(r"(?m)(^|,)\s*'", data[0]) else '"'
+    rows = csv.reader(lines, quotechar=quote, escapechar="\\", skipinitialspace=True)
+    cells = [["NaN" if cell.strip() == "?" else cell for cell in row] for row in rows]
+    for number, row in enumerate(cells, 1):
+        if len(row) != len(names):
+            raise InputError(f"{origin}: row {number} has {len(row)} values for {len(names)} attributes")
+    table = from_lines(
+        origin, _as_csv(cells), FileSpec(file=origin, separator=",", decimal=".", header=False, skip_rows=0)
+    )
+    return replace(table, names=[tidy(name) for name in names], upright=True, lines=None)
 
-    text = decoded(origin, path, options.encoding)
-    if re.search(r"(?im)^\s*\{\s*\d+\s|^\s*@attribute\s.*\s(string|relational)\s*$", text):
-        raise InputError(f"{origin} is ARFF with sparse rows or string attributes, which is not read; save it as CSV")
-    # SciPy keeps names as ASCII bytes, so other letters travel as character references.
-    lines = [line.strip() for line in text.encode("ascii", "xmlcharrefreplace").decode().split("\n")]
-    rows, header = arff.loadarff(io.StringIO("\n".join(lines)))
-    columns = [pa.array(_nominal(rows[name]) if rows[name].dtype.kind == "S" else rows[name]) for name in header]
-    names = [_unescaped(name) for name in header]
-    return from_arrow(origin, pa.table(columns, names=names), names)
 
-
-def _unescaped(text: str) -> str:
-    return re.sub(r"&#(\d+);", lambda match: chr(int(match[1])), text.strip("'\""))
-
-
-def _nominal(values: np.ndarray) -> list[Any]:
-    """Names, or numbers where every name is one, as in ``{0,1}``."""
-    names = [None if value == b"?" else _unescaped(value.decode()) for value in values.tolist()]
-    if all(re.fullmatch(r"-?\d+", name) for name in set(names) if name is not None):
-        return [None if name is None else int(name) for name in names]
-    return names
+def _as_csv(rows: Iterable[Iterable[Any]]) -> list[str]:
+    stream = io.StringIO()
+    csv.writer(stream, lineterminator="\n").writerows(rows)
+    return stream.getvalue().split("\n")
 
 
 def read_sheets(path: Path) -> dict[str, list[str]]:
@@ -118,12 +113,9 @@ def _csv_lines(sheet: Any) -> list[str]:
     filled = {place for row in rows for place, value in enumerate(row) if value is not None}
     if not filled:
         return []
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
-    for row in rows:
-        cells = [row[place] if place < len(row) else None for place in range(min(filled), max(filled) + 1)]
-        writer.writerow(cell.replace("\n", " ") if isinstance(cell, str) else cell for cell in cells)
-    return stream.getvalue().split("\n")
+    first, end = min(filled), max(filled) + 1
+    padded = ((*row, *[None] * end)[first:end] for row in rows)
+    return _as_csv([cell.replace("\n", " ") if isinstance(cell, str) else cell for cell in row] for row in padded)
 
 
 def from_sheet(origin: str, lines: list[str], options: FileSpec) -> Table:

@@ -216,8 +216,8 @@ def find_columns(origin: str, headings: Sequence[str] | None, wanted: Sequence[s
 
 
 def tidy(text: str) -> str:
-    """Spaces around a name, and the two ways to encode an accent, make no difference."""
-    return unicodedata.normalize("NFC", text.strip())
+    """Spaces around a name, no-break spaces in it, and the two ways to encode an accent make no difference."""
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def text_column(values: Iterable[str]) -> np.ndarray:

@@ -168,8 +168,9 @@ def _separator(lines: list[str], label_separator: str | None, *, named_csv: bool
         numbers = float(np.mean([is_number(cell) for row in last for cell in row]))
         names_with_spaces = separator == " " and numbers <= (0.5 if named_csv else 0)
         if width > 1 and separator != label_separator and not names_with_spaces:
-            even = cut or sum(len(row) == width for row in last) >= 0.8 * len(last)
-            merits[separator] = (even, round(numbers, 1), 0 if numbers else sum(len(row) == width for row in rows))
+            fitting = [len(row) == width for row in rows]
+            mostly_even = cut or np.mean(fitting[-10:]) >= 0.8
+            merits[separator] = (mostly_even, cut or all(fitting), round(numbers, 1), 0 if numbers else sum(fitting))
     return max(merits, key=merits.__getitem__, default=_NO_SEPARATOR)
 
 

@@ -149,6 +149,8 @@ def _refuse_text(table: Table, columns: list[int]) -> None:
         odd = [row for row, value in enumerate(values) if not is_number(value)]
         if column in prose_columns(table):
             advice = f"to match on this text, say `text: {table.key(column)}` and name an `encoder:`, such as tfidf"
+        elif not odd and table.lines is None:
+            advice = "it is stored as text, so convert the column to numbers"
         elif 2 * len(odd) > len(values) and not re.search(r"\d[.,]\d|^\W*\d[\d\s]*\W*$", values[odd[0]]):
             advice = f"name it with `id:` or `label:`, or leave it out with `drop: [{table.key(column)}]`"
         else:

@@ -98,10 +98,9 @@ def chosen_columns(table: Table, spec: FileSpec, picked: str) -> list[int] | Non
 
 def is_prose(texts: np.ndarray) -> bool:
     """Sentences and not names: mostly of several words, and not the same few over again."""
-    texts = texts[:100]
     # Some scripts have no spaces.
-    wordy = [len(text.split()) > 2 or len(re.findall(r"[\u0e00-\U0010ffff]", text)) > 4 for text in texts]
-    return 2 * sum(wordy) > len(texts) and 4 * len(set(texts)) > len(texts)
+    wordy = [len(text.split()) > 2 or len(re.findall(r"[\u0e00-\U0010ffff]", text)) > 4 for text in texts[:100]]
+    return 2 * sum(wordy) > len(wordy) and 4 * len(set(texts)) > len(texts)
 
 
 def prose_columns(table: Table) -> list[int]:
