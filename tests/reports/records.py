@@ -1,11 +1,14 @@
 """Records of made-up studies."""
 
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 
+from xmsearch.core.dataset import Dataset, Rows, Split, View
 from xmsearch.core.space import Choice, Range
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.reports.results import Results
 from xmsearch.study.record import Cell, DatasetInfo, Manifest, Record, Run, Trial
 
 SPACE = {"gamma": Range(1e-5, 1.0, log=True), "n_atoms": Range(10, 100), "measure": Choice(["cosine", "dot"])}
@@ -23,6 +26,7 @@ def dataset(name="wiki", *, repeats=3, fixed=True, views=("image", "text"), side
         "splits": [["fixed" if fixed else f"draw{repeat}"] for repeat in range(repeats)],
         "test_digest": "t" * 32,
         "fixed_test": fixed,
+        "drawn": not fixed,
         "n_train": 200,
         "n_used": 300,
         "n_test": 100,
@@ -34,6 +38,23 @@ def dataset(name="wiki", *, repeats=3, fixed=True, views=("image", "text"), side
 
 def family(name="digits", views=("a", "b", "c"), **fields):
     return [dataset(f"{name}-{x}-{y}", family=name, views=(x, y), **fields) for x, y in combinations(views, 2)]
+
+
+def layout(n, *, items=None, labels=None, groups=None, **fields):
+    """A data set whose ``n`` rows are all in the test set of the split ``fixed``."""
+    rows = np.arange(n)
+    items = rows if items is None else items
+    x, y = (
+        View(name, np.empty((n, 0)), items, items if labels is None else labels, groups) for name in ("image", "text")
+    )
+    data = Dataset("wiki", x, y, labelled=labels is not None, **fields)
+    return SimpleNamespace(dataset=data, splits={"fixed": Split("fixed", Rows(rows[:0], rows[:0]), Rows(rows, rows))})
+
+
+def with_layouts(study, **layouts):
+    results = Results([study])
+    results.series[study.manifest.name][0].layouts.known.update(layouts)
+    return results
 
 
 def record(*infos, name="demo", metrics=("map",), state="finished", published=()):
@@ -50,6 +71,7 @@ def record(*infos, name="demo", metrics=("map",), state="finished", published=()
         published=list(published),
         text=f"name: {name}\n",
         versions={"xmsearch": "0.1.0"},
+        lower_is_better=[metric for metric in metrics if metric in ("median_rank", "foscttm")],
     )
     return Record(manifest, state)
 
@@ -82,6 +104,10 @@ def outcome(study, dataset, value, **fields):
         for side, row in zip(sides, queries, strict=True)
     }
     scores = {side: dict.fromkeys(metrics, mean) for side, mean in means.items()}
+    if "median_rank" in metrics:
+        medians = np.nanmedian(queries, axis=1).tolist()
+        for side, median in zip([*sides, "average"], [*medians, float(np.mean(medians))], strict=True):
+            scores[side]["median_rank"] = median
     return Outcome(**{"scores": scores, "detail": detail, "seconds": {"fit": 0.5, "score": 0.1}} | fields)
 
 

@@ -1,26 +1,13 @@
 import numpy as np
 import pytest
 
+from tests.reports.reading import of_kind, sections, texts
 from tests.reports.records import add_cell, add_method, add_run, dataset, family, full, record
-from xmsearch.core.space import Choice, Range
 from xmsearch.reports.document import STYLES, Alert, Figure, Table
 from xmsearch.reports.report import report
 from xmsearch.reports.results import Results
 from xmsearch.reports.sections.convergence import largest_rise
-from xmsearch.reports.sections.settings import edge
 from xmsearch.study.record import Published
-
-
-def sections(*studies):
-    return {section.title: section for section in report(Results(studies)).blocks}
-
-
-def of_kind(section, kind):
-    return [block for block in section.walk() if isinstance(block, kind)]
-
-
-def texts(table):
-    return [[entry.text + entry.mark for entry in row] for row in table.cells]
 
 
 def test_the_answer_comes_first_and_the_sections_in_order():
@@ -31,7 +18,7 @@ def test_the_answer_comes_first_and_the_sections_in_order():
     ]  # fmt: skip
     answer, table, *_ = found["Test scores"].blocks
     assert answer.startswith("wiki: rlpls scores highest")
-    assert answer.endswith("significantly above gcdl1.")
+    assert answer.endswith("That is significantly above gcdl1.")
     assert [(row[3].bold, row[3].mark) for row in table.cells] == [(False, "†"), (True, ""), (False, "")]
 
 
@@ -100,7 +87,7 @@ def test_one_name_for_different_views_makes_two_tables():
 
 def published_table(ours, theirs):
     scores = {"rlpls": {"average": 0.277}, "cca": {"average": 0.2}, "absent": {"average": 0.1234}}
-    study = record(dataset(features=ours), published=[Published("Table 1", "wiki", theirs, "map", scores)])
+    study = record(dataset(repeats=1, features=ours), published=[Published("Table 1", "wiki", theirs, "map", scores)])
     add_method(study, "rlpls", [0.27], cell={"as_published": True})
     add_method(study, "tuned", [0.3], cell={"use": "rlpls"})
     add_method(study, "ablation", [0.1], cell={"use": "rlpls", "params": {"binary": True}})
@@ -118,6 +105,15 @@ def test_published_numbers_stand_beside_ours_with_our_additions_apart():
     ]
 
 
+def test_an_entry_of_another_name_can_be_the_published_one():
+    published = Published("Table 1", "wiki", "f", "map", {"rlpls": {"average": 0.277}})
+    study = record(dataset(features="f"), published=[published])
+    add_method(study, "rlpls", [0.3] * 3, deterministic=True)
+    add_method(study, "rlpls-published", [0.27], cell={"use": "rlpls", "as_published": True}, deterministic=True)
+    (row,) = texts(sections(study)["Published results"].blocks[0])
+    assert row[3:] == ["rlpls-published", "0.270", "−0.007", "rlpls", "0.300 ± 0.000", "+0.023"]
+
+
 @pytest.mark.parametrize(("ours", "theirs"), [("sift", "cnn"), ("", "sift"), ("sift", ""), ("", "")])
 def test_other_or_unknown_features_are_never_comparable(ours, theirs):
     table = published_table(ours, theirs)
@@ -127,35 +123,10 @@ def test_other_or_unknown_features_are_never_comparable(ours, theirs):
 
 def test_a_familys_published_table_may_name_pairs_too():
     scores = {"m": {"average": 0.5, "c_to_a": 0.5}}
-    study = record(*family(features="f"), published=[Published("Table IV", "digits", "f", "map", scores)])
+    study = record(*family(repeats=1, features="f"), published=[Published("Table IV", "digits", "f", "map", scores)])
     for info, values in zip(family(), [(0.1, 0.2), (0.3, 0.9), (0.4, 0.5)], strict=True):
         add_method(study, "m", [values], dataset=info.name, cell={"as_published": True})
     assert [row[3] for row in texts(sections(study)["Published results"].blocks[0])] == ["0.400", "0.900"]
-
-
-@pytest.mark.parametrize(
-    ("value", "dimension", "side"),
-    [
-        (0.9, Range(1e-5, 1.0, log=True), "upper"),
-        (0.01, Range(1e-5, 1.0, log=True), ""),
-        (0.01, Range(1e-5, 1.0), "lower"),
-        (0, Range(1e-5, 1.0, log=True), "lower"),
-        (200, Range(5, 60), "upper"),
-        (None, Range(5, 60), ""),
-        (2, Range(1, 2), ""),
-        (64, Choice([16, 64, 32]), "upper"),
-        ("c", Choice(["a", "b", "c"]), ""),
-    ],
-)
-def test_edges_of_a_search_range(value, dimension, side):
-    assert edge(value, dimension) == side
-
-
-def test_a_winner_at_an_edge_is_pointed_out():
-    study = full(["a"])
-    study.trials[0].params.update(gamma=0.95, n_atoms=50)
-    (alert,) = of_kind(sections(study)["Chosen settings"], Alert)
-    assert "for a's gamma (upper)." in alert.text
 
 
 def test_the_claims_table():
@@ -190,6 +161,12 @@ def test_search_history_ignores_the_partial_scores_of_pruned_trials():
     (figure,) = of_kind(sections(study)["Search history"], Figure)
     values = [0 if trial.state == "pruned" else trial.value for trial in study.trials]
     assert figure.panels[0].lines[0].y == np.maximum.accumulate(values).tolist()
+
+
+def test_search_history_falls_where_lower_is_better():
+    study = full(["a"], metrics=("foscttm",))
+    (figure,) = of_kind(sections(study)["Search history"], Figure)
+    assert figure.panels[0].lines[0].y == np.minimum.accumulate([trial.value for trial in study.trials]).tolist()
 
 
 def test_many_methods_make_no_more_figures_and_no_two_lines_look_alike():

@@ -15,7 +15,7 @@ def test_a_ledger_gives_the_frames_of_its_record(tmp_path):
     with writing(tmp_path) as ledger:
         ledger.begin(study.manifest)
         for fit, outcome in study.outcomes.items():
-            ledger.add_fit(fit, outcome)
+            ledger.add_fit(fit, fit, outcome)
         for entry in reversed(study.trials + study.runs):
             ledger.add(entry)
         ledger.commit()

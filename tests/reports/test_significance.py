@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.reports.records import add_cell, add_method, add_run, dataset, family, record
+from tests.reports.records import add_cell, add_method, add_run, dataset, family, layout, record, with_layouts
 from xmsearch.reports.results import Results
-from xmsearch.reports.significance import LEVEL, compare, corrected_resampled, holm, paired_over_queries
+from xmsearch.reports.t_tests import LEVEL, corrected_resampled, holm, paired_over_clusters
 
 SCORE = "average", "map"
 
 
 def comparison(study, score=SCORE):
-    return compare(Results([study]).leaderboards[0].series, score)
+    return Results([study]).leaderboards[0].standings(score)[0]
 
 
 def allowance(n):
@@ -58,7 +58,7 @@ def test_the_folds_of_a_repeat_are_tested_one_by_one():
         add_cell(study, name)
         for place, value in enumerate(values):
             add_run(study, name, place // 3, value, split=f"{place // 3}-{place % 3}")
-    assert comparison(study).p["b"] == pytest.approx(corrected_resampled(scores, 0.5)[0, 1])
+    assert comparison(study).p["b"] == pytest.approx(corrected_resampled(scores, 0.5).p()[0, 1])
 
 
 @pytest.mark.parametrize("fixed", [True, False])
@@ -74,7 +74,7 @@ def test_one_run_of_a_random_method_is_not_tested_and_equal_methods_tie(fixed):
 
 
 def test_the_same_small_step_on_two_splits_is_no_proof():
-    assert corrected_resampled(np.array([[0.98, 0.99], [0.97, 0.98]]), 0.5)[0, 1] == 0.5
+    assert corrected_resampled(np.array([[0.98, 0.99], [0.97, 0.98]]), 0.5).p()[0, 1] == 0.5
 
 
 def fixed_test_study(rng, n_methods, infos, seed_std, lead=0.0):
@@ -98,6 +98,54 @@ def test_null_rate_on_a_fixed_test_set(n_methods, infos, seed_std):
     assert np.mean(marked) <= allowance(len(marked))
 
 
+def clustered(values, subjects, *, metric="map", **fields):
+    """The comparison of deterministic methods, whose ``values`` are methods × sides × queries."""
+    study = record(dataset(), metrics=(metric,))
+    for number, each in enumerate(values):
+        add_method(study, f"m{number}", [each], deterministic=True)
+    results = with_layouts(study, wiki=layout(len(subjects), **fields))
+    return results.leaderboards[0].standings(("average", metric))[0]
+
+
+@pytest.mark.parametrize("kind", ["groups", "items", "unseen classes"])
+def test_correlated_queries_get_the_t_test_over_their_clusters(kind):
+    subjects = np.repeat(np.arange(30), 4)
+    values = np.random.default_rng(0).random((2, 2, 120))
+    fields = {"labels": subjects, "unseen_classes": True} if kind == "unseen classes" else {kind: subjects}
+    test = clustered(values, subjects, **fields)
+    oracle = stats.ttest_rel(*values.reshape(2, 2, 30, 4).mean(axis=(1, 3)))
+    assert list(test.p.values()) == pytest.approx([oracle.pvalue])
+    margin = test.margin("m0", "m1")
+    assert (margin.low, margin.high) == pytest.approx(tuple(oracle.confidence_interval()))
+
+
+@pytest.mark.parametrize("sizes", [[4] * 30, [1] * 15 + [20] * 5, [60] + [3] * 20], ids=["equal", "uneven", "one big"])
+def test_null_rate_with_subjects_whose_queries_are_alike(sizes):
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    marked, naive = [], []
+    for _ in range(300):
+        values = 0.5 + rng.normal(0, 0.1, (2, 1, len(sizes)))[..., subjects] + rng.normal(0, 0.05, (2, 2, sum(sizes)))
+        marked.append(bool(clustered(values, subjects, groups=subjects).worse))
+        naive.append(stats.ttest_rel(*values.mean(axis=1)).pvalue < LEVEL)
+    assert np.mean(marked) <= allowance(len(marked)) < 0.15 < np.mean(naive)
+
+
+def test_the_median_rank_is_tested_as_a_median_and_the_lower_wins():
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(30), 4)
+
+    def ranks(shift):
+        luck = rng.normal(2, 1, (2, 1, 30))[..., subjects] + rng.normal(0, 0.5, (2, 2, 120))
+        return np.ceil(np.exp(luck + np.array([0, shift])[:, None, None]))
+
+    def worse(values):
+        return clustered(values, subjects, metric="median_rank", groups=subjects).worse
+
+    assert np.mean([bool(worse(ranks(0))) for _ in range(200)]) <= allowance(200)
+    values = ranks(1.5)
+    values[0, :, :8] = 1e4  # the mean rank now favours the other
+    assert worse(values) == ["m1"]
+
+
 def test_a_real_lead_is_found():
     rng = np.random.default_rng(0)
     found = [len(comparison(fixed_test_study(rng, 3, [dataset()], 0.01, lead=0.12)).worse) for _ in range(30)]
@@ -116,7 +164,8 @@ def test_null_rate_with_right_or_wrong_answers_near_the_ceiling(n_methods):
     for _ in range(2000):
         right = rng.random((n_methods, 100)) < np.where(np.arange(100) < 20, 0.7, 0.995)
         means = right.mean(axis=1)
-        p = paired_over_queries(means, (right - means[:, None]) / 100, np.zeros(n_methods), np.ones(n_methods))
+        deviations, sizes = (right - means[:, None]) / np.sqrt(100 * 99), np.full(100, 0.01)
+        p = paired_over_clusters(means, deviations, sizes, np.zeros(n_methods), np.ones(n_methods)).p()
         marked.append(any_marks(p, means))
     assert np.mean(marked) <= allowance(len(marked))
 
@@ -132,7 +181,7 @@ def test_null_rate_of_real_learners_on_redrawn_splits(n_methods, n_train):
             train, _, test = np.split(rng.permutation(150), [n_train, 100])
             weights = labels[train] @ features[:, train]
             scores[:, repeat] = (np.einsum("mnd,md->mn", features[:, test], weights) * labels[test] > 0).mean(axis=1)
-        marked.append(any_marks(corrected_resampled(scores, 0.5), scores.mean(axis=1)))
-        naive.append(any_marks(corrected_resampled(scores, 0), scores.mean(axis=1)))
+        marked.append(any_marks(corrected_resampled(scores, 0.5).p(), scores.mean(axis=1)))
+        naive.append(any_marks(corrected_resampled(scores, 0).p(), scores.mean(axis=1)))
     assert np.mean(marked) <= allowance(len(marked))
     assert np.mean(naive) > (0.3 if n_train == 100 else allowance(len(naive)))

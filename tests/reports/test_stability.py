@@ -3,6 +3,7 @@ import math
 import pytest
 
 from tests.reports.records import add_method, add_sweep, dataset, family, full, record
+from xmsearch.cli.display import print_results
 from xmsearch.reports.results import Results
 from xmsearch.reports.sections import stability
 from xmsearch.reports.stable_range import Point, Sweep
@@ -98,6 +99,52 @@ def test_a_grid_is_a_heat_map():
     assert values == pytest.approx([0.5, 0.2, 0.4, math.nan, 0.3, 0.49], nan_ok=True)
     assert (heat_map.dotted, heat_map.ring) == ([(0, 0), (1, 2)], (1, 0))
     assert "Stable at 2 of 6 settings" in table.rows[0][-1]
+
+
+@pytest.mark.parametrize("means", [[0.8, 0.2, 0.79, 0.2, 0.2, 0.2], [0.2, 0.2, 0.8, 0.2, 0.2, 0.2]])
+def test_single_good_settings_are_no_range(means):
+    _, table = section(DECADES, means)
+    assert table.rows[0][-1].startswith("Sensitive")
+    assert table.rows[0][-2] == "–"
+
+
+def test_close_settings_read_differently():
+    figure, table = section([0, 0.001, 0.99, 0.9995, 0.9999, 1], [0.1, 0.1, 0.1, 0.5, 0.5, 0.1])
+    assert table.rows[0][4:6] == ["0.9995 to 0.9999", "< 0.1"]
+    assert figure.panels[0].categories[-3:] == ["0.9995", "0.9999", "1"]
+    assert sweep([0.5, 0.5], [2.0000001, 2.0000002]).extent() == "2.0000001 to 2.0000002"
+
+
+@pytest.mark.parametrize(("base", "place"), [(10.0, 2), (55.0, 2.5)])
+def test_the_base_is_ringed_among_whole_numbers(base, place):
+    figure, _ = section([0, 1, 10, 100], [0.5] * 4, base={"gamma": base})
+    assert figure.panels[0].lines[0].ring == (place, 0.5)
+    settings = [[a, b] for a in (0, 1, 10, 100) for b in (1, 2)]
+    _, grid = section(settings, [0.5] * 8, parameter="a,b", base={"a": base, "b": 2.0})
+    assert grid.panels[0].ring == (place, 1)
+
+
+def test_a_mean_that_lacks_failed_runs_is_crossed():
+    study = record(dataset())
+    add_method(study, "a", [0.5] * 3)
+    add_sweep(study, "a", "gamma", [1, 2], [0.5, 0.4])
+    study.outcomes[study.runs[-1].fit].failure = "error"
+    figure, _ = stability.blocks(Results([study]).leaderboards[0])
+    assert figure.panels[0].lines[0].crosses == [(2, pytest.approx(0.395))]
+    assert "A cross marks" in figure.caption
+
+
+def test_where_lower_is_better_the_range_is_around_the_lowest():
+    found = sweep([2, 2.05, 2.08, 4, 8, 50], chance=50, sign=-1)
+    assert found.extent() == "1e-5 to 0.001"
+    assert "Worsens by 2400%, to 50.000, at 1." in found.verdict()
+    assert sweep([49, 50, 51, 50, 50, 50], chance=50, sign=-1).verdict().startswith("No better than chance")
+
+
+def test_the_terminal_ends_with_the_verdicts(capsys):
+    print_results(Results([full(n_trials=0)]))
+    last = capsys.readouterr().out.splitlines()[-1]
+    assert last.startswith("rlpls   gamma      1e-5 to 0.001  Stable over a wide range.")
 
 
 def test_a_family_has_one_figure_with_a_line_for_each_method():

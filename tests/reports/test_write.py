@@ -1,13 +1,13 @@
 import csv
 import re
 import shutil
-import subprocess
 
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from tests.reports.reading import compiled, pdf_text
 from tests.reports.records import add_cell, add_method, add_sweep, dataset, full, record
 from xmsearch.reports.document import Column, Section, Table
 from xmsearch.reports.formats import figures, latex, markdown
@@ -88,30 +88,21 @@ def test_a_paragraph_stays_a_paragraph_in_markdown(text):
     assert (tokens[0].type, [token.content for token in inline]) == ("paragraph_open", [text])
 
 
-def compiled(folder):
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex")
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "report.tex"]
-    run = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=120)
-    assert run.returncode == 0, run.stdout[-2000:]
-    assert "Overfull \\vbox" not in run.stdout
-
-
 def test_the_latex_compiles_and_names_stay_text(awkward, tmp_path):
     shutil.copytree(awkward[0], tmp_path, dirs_exist_ok=True)
-    compiled(tmp_path)
-    if shutil.which("pdftotext"):
-        text = subprocess.run(["pdftotext", "report.pdf", "-"], cwd=tmp_path, capture_output=True, encoding="utf-8")
-        assert all(name in text.stdout for name in [*NAMES[:3], "[U+4E2D]", "\\end{document} %"])
+    compiled(tmp_path / "report.tex")
+    assert all(name in pdf_text(tmp_path / "report.pdf") for name in [*NAMES[:3], "\\end{document} %"])
 
 
+@pytest.mark.slow
 def test_a_long_table_of_any_letters_compiles(tmp_path):
     rows = [[chr(code), "[*(" + chr(code) * 2 + " word" * 40 * (code % 50 == 0)] for code in range(0x400)]
     table = Table("all", [Column("(a)", "group"), Column("b", prose=True)], [["(first)", ""], *rows])
     (tmp_path / "report.tex").write_text(latex.render(Section("t", [table])), encoding="utf-8")
-    compiled(tmp_path)
+    compiled(tmp_path / "report.tex")
 
 
+@pytest.mark.browser
 def test_the_page_opens_with_no_error_and_no_request(awkward, browser, tmp_path):
     alone = tmp_path / "report.html"
     shutil.copy(awkward[0] / "report.html", alone)

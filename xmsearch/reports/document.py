@@ -1,5 +1,6 @@
 """What a report says, apart from how a format prints it. Every string here is plain text."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,8 +12,6 @@ STYLES = 8
 
 @dataclass(frozen=True)
 class TableCell:
-    """A cell of a table."""
-
     text: str
     bold: bool = False
     mark: str = ""
@@ -58,22 +57,13 @@ class Table:
         lines = [
             *([shared] if self.groups else []),
             [column.title for column in self.columns],
-            *([f"{entry.text} {entry.mark}".strip() for entry in row] for row in self.cells),
+            *([f"{cell.text} {cell.mark}".strip() for cell in row] for row in self.cells),
         ]
         lines = [[one_line(cell) for cell in line] for line in lines]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
         lines.insert(len(lines) - len(self.rows), ["-" * width for width in widths])
-        body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        body = ["  ".join(map(padded, line, widths)).rstrip() for line in lines]
         return "\n".join([one_line(self.caption), *body, *map(one_line, self.notes)])
-
-
-class Tables(list[Table]):
-    """Several tables that print as aligned text."""
-
-    def __str__(self) -> str:
-        return "\n\n".join(map(str, self))
-
-    __repr__ = __str__
 
 
 @dataclass
@@ -105,6 +95,8 @@ class Line:
     """A point that is singled out."""
     span: tuple[float, float] | None = None
     """A stretch of x, drawn as a bar under the curves."""
+    crosses: list[tuple[float, float]] = field(default_factory=list)
+    """The points whose mean lacks some runs."""
 
 
 @dataclass
@@ -120,6 +112,8 @@ class Panel:
     chance: float | None = None
     y_limits: tuple[float, float] | None = None
     """What the axis covers at least."""
+    x_ticks: list[int] | None = None
+    """On a log axis, in place of round numbers."""
 
 
 @dataclass
@@ -134,7 +128,7 @@ class HeatMap:
     value_label: str
     dotted: list[tuple[int, int]]
     """The (x, y) cells that are singled out."""
-    ring: tuple[int, int] | None
+    ring: tuple[float, float] | None
 
 
 @dataclass
@@ -145,6 +139,35 @@ class Listing:
 @dataclass
 class Alert:
     text: str
+
+
+@dataclass
+class Link:
+    text: str
+    file: str
+    """Beside the report. Its name ends the sentence."""
+
+
+@dataclass
+class Card:
+    """A row of a view, as the page of examples shows it."""
+
+    name: str
+    label: str
+    relevant: bool | None = None
+    """To the query, if this is one of its results."""
+    text: str = ""
+    picture: bytes = b""
+    """As JPEG."""
+
+
+@dataclass
+class Example:
+    """Only a page can show one."""
+
+    query: Card
+    results: dict[str, list[Card]]
+    """By a heading that names the method."""
 
 
 @dataclass
@@ -161,9 +184,23 @@ class Section:
                 yield from block.walk()
 
 
-Block = str | Alert | Listing | Table | Figure | Section
+Block = str | Alert | Link | Listing | Table | Figure | Example | Section
 
 
 def one_line(text: str) -> str:
-    """The text without line breaks or control characters."""
-    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
+    """The text without line breaks or control characters. Joiners stay: Hindi and Persian are spelled with them."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() or letter in "\u200c\u200d" else " " for letter in text)
+
+
+def text_width(text: str) -> int:
+    """In Latin letters. A Chinese one takes two, and an accent none."""
+    if text.isascii():
+        return len(text)
+    spacing = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - text_width(text))

@@ -21,3 +21,7 @@ class Layouts:
 
             self.known[dataset] = layout(self.folder, dataset)
         return self.known.get(dataset)
+
+    def missing(self, dataset: str) -> bool:
+        """Whether the study has a folder, but one from before layouts were kept."""
+        return self.folder is not None and self.of(dataset) is None

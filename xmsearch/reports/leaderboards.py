@@ -5,12 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from xmsearch.reports import wording
 from xmsearch.reports.document import STYLES
 from xmsearch.reports.repeats import AVERAGE, Score, Series, family_of
+from xmsearch.reports.significance import Standings
 
 
 @dataclass
 class Leaderboard:
+    """The methods on one data set or family."""
+
     name: str
     series: dict[str, Series]
     """By label: the method's name, with the study's if there are several."""
@@ -18,6 +22,7 @@ class Leaderboard:
     """A number for each label, the same on every board."""
     pairs: list["Leaderboard"] = field(default_factory=list)
     """A family's members."""
+    _standings: dict[Score, list[Standings]] = field(default_factory=dict)
 
     @property
     def first(self) -> Series:
@@ -42,6 +47,20 @@ class Leaderboard:
     def main(self) -> Score:
         return self.overall, self.metrics[0]
 
+    def sign(self, metric: str) -> int:
+        """What a score is multiplied by to make more of it better."""
+        return min(series.sign(metric) for series in self.series.values())
+
+    def decimals(self, metric: str) -> int:
+        """One more than usual where that would otherwise hide a spread."""
+        usual = wording.decimals(metric)
+        stds = (each.score((direction, metric))[1] for each in self.series.values() for direction in self.directions)
+        return usual + 1 if any(0.05 <= std * 10**usual < 0.5 for std in stds) else usual
+
+    def flagged(self, label: str) -> str:
+        """The label, with the runs that the method's mean lacks."""
+        return label + self.series[label].final.shortfall()
+
     def chance(self, score: Score) -> float:
         levels = (series.chance(score) for series in self.series.values())
         return next((level for level in levels if not math.isnan(level)), math.nan)
@@ -54,7 +73,8 @@ class Leaderboard:
     def ranked(self) -> list[tuple[str, Series]]:
         """The methods that have a headline score, best first."""
         scored = [(label, series) for label, series in self.series.items() if series.has(self.main)]
-        return sorted(scored, key=lambda item: -item[1].score(self.main)[0])
+        sign = self.sign(self.main[1])
+        return sorted(scored, key=lambda item: -sign * item[1].score(self.main)[0])
 
     def comparable(self) -> list[dict[str, Series]]:
         """The methods, grouped by the test rows that they were scored on."""
@@ -62,6 +82,12 @@ class Leaderboard:
         for label, series in self.series.items():
             groups[tuple(info.test_digest for info in series.infos)][label] = series
         return list(groups.values())
+
+    def standings(self, score: Score) -> list[Standings]:
+        """One for each group of comparable methods."""
+        if score not in self._standings:
+            self._standings[score] = [Standings(group, score) for group in self.comparable()]
+        return self._standings[score]
 
 
 def leaderboards(studies: Mapping[str, list[Series]]) -> list[Leaderboard]:

@@ -1,5 +1,6 @@
 """The test queries one by one, and the rows in each role of a split."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 from xmsearch.core.dataset import SIDES, Dataset, Split, View, other
 from xmsearch.core.errors import InputError
 from xmsearch.fitting.outcome import Outcome
-from xmsearch.reports.repeats import Series
+from xmsearch.reports.repeats import Series, has_fixed_test
 from xmsearch.study.record import DatasetInfo, Run
 
 if TYPE_CHECKING:
@@ -52,6 +53,13 @@ class Queries:
         return (self.split.gallery or self.split.test).of(other(self.side))
 
     @property
+    def test_set(self) -> tuple[str, int, int]:
+        """Equal between runs of comparable methods that have the same queries: the direction, repeat and split."""
+        info = self.series.record.manifest.datasets[self.run.dataset]
+        repeat = 0 if has_fixed_test(info) else self.run.repeat
+        return self.direction, repeat, info.splits[self.run.repeat].index(self.run.split)
+
+    @property
     def folder(self) -> Path:
         assert self.series.layouts.folder
         return self.series.layouts.folder
@@ -65,6 +73,12 @@ class Queries:
         """The gallery row that each query ranks first."""
         places = self.outcome.detail.get(self.side, {}).get("first")
         return None if places is None or not len(places) else self.gallery_rows[np.asarray(places, int)]
+
+    def relevant(self, place: int, gallery_rows: np.ndarray) -> np.ndarray:
+        """Which of these rows the query at this place should find."""
+        own = self.dataset.relevance(self.side)[self.rows[place]]
+        theirs = self.dataset.relevance(other(self.side))[gallery_rows]
+        return theirs[:, own.astype(bool)].any(axis=1) if theirs.ndim == 2 else theirs == own
 
     def score_blocks(self) -> Iterator[tuple[int, np.ndarray]]:
         """Queries × gallery scores in blocks of rows, each with the place of its first query."""
@@ -105,22 +119,38 @@ def labels_of(dataset: Dataset, view: View, rows: np.ndarray) -> list[str | None
 
 def query_frame(series: Series) -> pd.DataFrame:
     """A line for each run, direction, metric and query that has a score."""
-    if series.successes and not series.layouts.of(series.cells[0].dataset):
-        raise InputError(NEEDS_RERUN)
     parts = []
+    for names, per_query in _named_queries(series) if queries_of(series) else _unnamed_queries(series):
+        for metric in series.record.manifest.metrics:
+            if metric in per_query:
+                parts.append(pd.DataFrame(names | {"metric": metric, "value": np.asarray(per_query[metric], float)}))
+    if not parts:
+        return pd.DataFrame(columns=["repeat", "direction", "row", "id", "label", "metric", "value"])
+    return pd.concat(parts).dropna(subset="value").reset_index(drop=True)
+
+
+def _named_queries(series: Series) -> Iterator[tuple[dict[str, Any], dict[str, list[float]]]]:
+    """For each run and direction, the columns that name the queries, and their scores by metric."""
     for queries in queries_of(series):
-        columns: dict[str, Any] = {
+        names = {
             "repeat": queries.run.repeat,
             "direction": queries.direction,
             "row": queries.view.places_of(queries.rows),
             "id": ids_of(queries.view, queries.rows),
             "label": labels_of(queries.dataset, queries.view, queries.rows),
         }
-        for metric in series.record.manifest.metrics:
-            parts.append(pd.DataFrame(columns | {"metric": metric, "value": queries.values(metric)}))
-    if not parts:
-        return pd.DataFrame(columns=["repeat", "direction", "row", "id", "label", "metric", "value"])
-    return pd.concat(parts).dropna(subset="value").reset_index(drop=True)
+        yield names, queries.outcome.detail[queries.side]["per_query"]
+
+
+def _unnamed_queries(series: Series) -> Iterator[tuple[dict[str, Any], dict[str, list[float]]]]:
+    """The same for a ledger of format 1, which has the scores alone."""
+    if series.successes:
+        warnings.warn(f"row, id and label are empty. {NEEDS_RERUN}.", stacklevel=4)
+    for run, outcome in series.successes:
+        directions = series.record.manifest.datasets[run.dataset].directions
+        for side, detail in outcome.detail.items():
+            names = {"repeat": run.repeat, "direction": directions[side], "row": None, "id": None, "label": None}
+            yield names, detail["per_query"]
 
 
 def role_frame(layout: "Layout | None", info: DatasetInfo, repeat: int) -> pd.DataFrame:

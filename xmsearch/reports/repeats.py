@@ -53,6 +53,12 @@ class Repeats:
         """One deterministic fit stands for every repeat."""
         return self.deterministic and not self.drawn and self.n == 1 and bool(self.done.all())
 
+    def shortfall(self) -> str:
+        """What goes after a mean that lacks some repeats: `` (3 failed)``. Empty if it has them all."""
+        counts = {"failed": self.n_failed, "to come": self.n_pending}
+        lacking = ", ".join(f"{n} {state}" for state, n in counts.items() if n)
+        return f" ({lacking})" if lacking else ""
+
     @cached_property
     def mean(self) -> np.ndarray:
         return self.values[self.counted].mean(axis=0) if self.n else np.full(self.values.shape[1:], np.nan)
@@ -165,9 +171,14 @@ def family_of(info: DatasetInfo) -> str:
     return f"{info.family}/{info.train_size}" if info.family and info.curve else info.family
 
 
+def is_drawn(info: DatasetInfo) -> bool:
+    """Format 1 did not say, but it named a drawn split after its repeat."""
+    return info.drawn or info.splits == [["0"]]
+
+
 def has_fixed_test(info: DatasetInfo) -> bool:
     """Whether every repeat has the same test rows, and not just because there is only one."""
-    return info.fixed_test and not (info.drawn and len(info.splits) == 1)
+    return info.fixed_test and not (is_drawn(info) and len(info.splits) == 1)
 
 
 def all_series(record: Record, layouts: Layouts | None = None) -> list[Series]:
@@ -238,7 +249,7 @@ def _repeats(record: Record, info: DatasetInfo, runs: Sequence[Run]) -> Repeats:
             done[repeat] = True
             copied[repeat] = not any((repeat, split) in own for split in splits)
     succeeded = [outcome.deterministic for outcome in own.values() if not outcome.failure]
-    return Repeats(values, done, failed, copied, bool(succeeded) and all(succeeded), info.drawn)
+    return Repeats(values, done, failed, copied, bool(succeeded) and all(succeeded), is_drawn(info))
 
 
 def _parts(info: DatasetInfo, side: str) -> tuple[str, ...]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from xmsearch.core.errors import InputError, unknown
-from xmsearch.reports import aggregate
-from xmsearch.reports.document import Tables
+from xmsearch.reports import aggregate, wording
+from xmsearch.reports.document import Table
 from xmsearch.reports.layouts import Layouts
 from xmsearch.reports.leaderboards import Leaderboard, leaderboards
 from xmsearch.reports.queries import query_frame, role_frame
@@ -23,8 +23,37 @@ if TYPE_CHECKING:
     import optuna
 
 
+class Tables(list[Table]):
+    """Several tables, which print as aligned text and show as tables in a notebook."""
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from xmsearch.reports.formats.page import fragment
+
+        return fragment(self)
+
+
 class Results:
-    """Data frames of what the ledgers held when they were read. Each frame's last column names the ``study``."""
+    """What the ledgers held when they were read. ``xmsearch.run`` and ``xmsearch.load_results`` give one.
+
+    ``summary``, ``results``, ``trials``, ``stability`` and ``failures`` are data frames whose last column names the
+    ``study``. ``queries`` and ``rows`` give frames of single queries and of a split, ``table`` the headline scores, and
+    ``optuna_study`` a search. In a notebook, the object itself shows as the report's first tables.
+
+    >>> import tempfile, xmsearch
+    >>> study = {"name": "demo", "repeats": 1, "methods": {"cca": {"search": {}}}}
+    >>> study["datasets"] = {"digits": {"source": "mfeat", "views": ["fou", "kar"]}}
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     results = xmsearch.run(study, out=out, workers=0)
+    ...     queries = results.queries("digits", "cca")
+    >>> reported = results.summary.set_index("direction").loc["average", "mean"]
+    >>> bool(abs(queries.value.mean() - reported) < 1e-6)
+    True
+    """
 
     def __init__(self, records: Sequence[Record], folders: Sequence[Path] = ()) -> None:
         if not records:
@@ -86,6 +115,16 @@ class Results:
         return self._frame(aggregate.failures)
 
     @property
+    def data_warnings(self) -> list[str]:
+        """What may flatter the scores, such as test rows that are also training rows."""
+        found: dict[str, dict[str, None]] = {}
+        for record in self.records:
+            for info in record.manifest.datasets.values():
+                for warning in info.warnings:
+                    found.setdefault(warning, {})[info.name] = None
+        return [f"{wording.listed(list(names), 3)}: {warning}" for warning, names in found.items()]
+
+    @property
     def failed_methods(self) -> list[tuple[str, str]]:
         """Each (data set, method) that has final runs, all of which failed."""
         return [
@@ -135,7 +174,9 @@ class Results:
             raise InputError(unknown("split", split, searched))
         trials = [t for t in record.trials if (t.dataset, t.method, t.split) == (dataset, method, split)]
         name = "/".join([record.manifest.name, dataset, method, split])
-        return as_study(trials, cell.spaces[split], name=name, objective=record.manifest.objective, storage=storage)
+        objective = record.manifest.objective
+        minimize = series.sign(objective) < 0
+        return as_study(trials, cell.spaces[split], name=name, objective=objective, storage=storage, minimize=minimize)
 
     def find(self, dataset: str, method: str | None, study: str | None = None) -> Series:
         """What a method, or with ``None`` the first, did on a data set or a family."""
@@ -158,6 +199,12 @@ class Results:
     def __repr__(self) -> str:
         states = ", ".join(f"{name} ({record.state})" for name, record in self.studies.items())
         return f"Results of {states}\n\n{self.table()}\n\nFrames: summary, results, trials, stability, failures"
+
+    def _repr_html_(self) -> str:
+        from xmsearch.reports.formats.page import fragment
+        from xmsearch.reports.report import overview
+
+        return fragment(overview(self))
 
 
 def load_results(*folders: str | Path) -> Results:

@@ -1,6 +1,7 @@
 """Text on its way into a CSV file."""
 
 import re
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from xmsearch.reports.document import one_line
@@ -11,15 +12,29 @@ if TYPE_CHECKING:
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
+@dataclass(frozen=True)
+class Digits:
+    """A number that has already been rounded. Its minus sign starts no formula."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def inert(value: Any) -> Any:
     """An apostrophe goes before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def as_csv(frame: "pd.DataFrame") -> str:
-    def guarded(value: Any) -> Any:
-        return inert(one_line(value)) if isinstance(value, str) else value
-
     texts = frame.select_dtypes(exclude=["number", "bool"])
-    unsafe = [name for name in texts if any(guarded(value) is not value for value in texts[name].unique())]
-    return frame.assign(**{name: frame[name].map(guarded) for name in unsafe}).to_csv(index=False, lineterminator="\n")
+    unsafe = [name for name in texts if any(_guarded(value) is not value for value in texts[name].unique())]
+    safe = frame.copy()
+    for name in unsafe:
+        safe[name] = frame[name].map(_guarded)
+    return safe.to_csv(index=False, header=list(map(_guarded, frame.columns)), lineterminator="\n")
+
+
+def _guarded(value: Any) -> Any:
+    return inert(one_line(value)) if isinstance(value, str) else value

@@ -8,7 +8,6 @@ from itertools import groupby
 from typing import Any
 
 from xmsearch.reports import wording
-from xmsearch.reports.sections.settings import numeric
 
 WIDE, MODERATE = 2, 1
 """In decades."""
@@ -31,17 +30,25 @@ class Point:
 class Sweep:
     """The points of one parameter's sweep, in ascending order if the settings are numbers."""
 
-    def __init__(self, points: Sequence[Point], tolerance: float, chance: float = math.nan) -> None:
-        self.ordered = numeric([point.setting for point in points])
+    def __init__(self, points: Sequence[Point], tolerance: float, chance: float = math.nan, sign: int = 1) -> None:
+        """``sign`` is −1 for a metric of which less is better."""
+        self.ordered = all(wording.is_number(point.setting) for point in points)
         self.points = sorted(points, key=lambda point: point.setting) if self.ordered else list(points)
-        self.tolerance, self.chance = tolerance, chance
+        self.tolerance, self.chance, self.sign = tolerance, chance, sign
         self.sound = [point for point in self.points if point.sound]
-        self.best = max(self.sound, key=lambda point: point.mean, default=None)
+        self.best = max(self.sound, key=self._merit, default=None)
+        self._digits = wording.digits_to_tell_apart(point.setting for point in points)
+
+    def name(self, point: Point) -> str:
+        return wording.setting(point.setting, self._digits)
+
+    def _merit(self, point: Point) -> float:
+        return self.sign * point.mean
 
     def within(self, point: Point) -> bool:
         if self.best is None or not point.sound:
             return False
-        return self.best.mean - point.mean <= self.tolerance * abs(self.best.mean) + 1e-12
+        return self._merit(self.best) - self._merit(point) <= self.tolerance * abs(self.best.mean) + 1e-12
 
     @cached_property
     def stable(self) -> list[Point]:
@@ -53,7 +60,7 @@ class Sweep:
 
         def width(run: list[Point]) -> tuple[float, int, float]:
             extent = _decades(run) if logarithmic else run[-1].setting - run[0].setting
-            return round(extent, 9), len(run), max(point.mean for point in run)
+            return round(extent, 9), len(run), max(map(self._merit, run))
 
         return max(runs, key=width, default=[])
 
@@ -67,11 +74,15 @@ class Sweep:
         """The ends of the sweep that cut the stable range short. Below a setting of 0 there is nothing to try."""
         if not self.ordered or not self.stable:
             return []
-        lower = self.stable[0] is self.points[0] and self.points[0].setting != 0
-        return ["lower"] * lower + ["upper"] * (self.stable[-1] is self.points[-1])
+        edges = []
+        if self.stable[0] is self.points[0] and self.points[0].setting != 0:
+            edges.append("lower")
+        if self.stable[-1] is self.points[-1]:
+            edges.append("upper")
+        return edges
 
     def extent(self) -> str:
-        names = [wording.setting(point.setting) for point in self.stable]
+        names = list(map(self.name, self.stable))
         if self.ordered and len(names) > 1:
             return f"{names[0]} to {names[-1]}"
         return wording.listed(names) or wording.MISSING
@@ -83,12 +94,13 @@ class Sweep:
             if self.edges:
                 ends = "both edges" if self.edges[1:] else f"the {self.edges[0]} edge"
                 sentences.append(f"Runs into {ends} of the sweep.")
-            worst = min(self.sound, key=lambda point: point.mean)
+            worst = min(self.sound, key=self._merit)
             if not self.within(worst):
-                loss = 1 - worst.mean / self.best.mean
-                sentences.append(f"Falls by {loss:.0%}, to {worst.mean:.3f}, at {wording.setting(worst.setting)}.")
+                change = f" by {abs(1 - worst.mean / self.best.mean):.0%}," if self.best.mean else ""
+                verb = "Falls" if self.sign > 0 else "Worsens"
+                sentences.append(f"{verb}{change} to {worst.mean:.3f}, at {self.name(worst)}.")
         if n_failed:
-            failed = [wording.setting(point.setting) for point in self.points if point.failed]
+            failed = [self.name(point) for point in self.points if point.failed]
             sentences.append(f"Runs failed at {wording.listed(failed, 4)}.")
         if n_pending:
             sentences.append(f"Provisional: {wording.count(n_pending, 'setting')} unfinished.")
@@ -96,7 +108,9 @@ class Sweep:
 
     @property
     def _at_chance(self) -> bool:
-        return self.best is not None and self.best.mean <= self.chance * (1 + self.tolerance)
+        if self.best is None:
+            return False
+        return self._merit(self.best) <= self.sign * self.chance + self.tolerance * abs(self.chance)
 
     def _judgement(self) -> str:
         if self.best is None or len(self.sound) < 2:
@@ -106,9 +120,12 @@ class Sweep:
         if len(self.stable) == len(self.points):
             same = len({point.mean for point in self.points}) == 1
             return "No effect: every setting scores the same." if same else "Stable over the whole sweep."
-        if len(self.stable) == 1 and sum(map(self.within, self.points)) == 1:
+        if len(self.stable) == 1:
+            near = [self.name(point) for point in self.points if self.within(point)]
+            if len(near) > 1:
+                return f"Sensitive: only {wording.listed(near)} are near the best, and no two are neighbours."
             return f"Sensitive: only {self.extent()} is near the best."
-        if self.decades is None:
+        if not self.decades:
             return f"Stable at {len(self.stable)} of {len(self.points)} settings."
         decades = round(self.decades, 1)
         return f"Stable over a {'wide' if decades >= WIDE else 'moderate' if decades >= MODERATE else 'narrow'} range."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest
 from xmsearch.reports import wording
-from xmsearch.reports.document import Figure
+from xmsearch.reports.document import Figure, Section
 from xmsearch.reports.folder import ReportFolder
 
 if TYPE_CHECKING:
@@ -30,11 +30,14 @@ def write(results: "Results", folder: Path, *, refuse: bool = False) -> list[Pat
     from xmsearch.reports.report import report
     from xmsearch.reports.spreadsheet import as_csv
 
-    target, document = ReportFolder(folder), report(results)
+    target, examples = ReportFolder(folder), _examples(results)
+    document = report(results, EXAMPLES if examples else "")
     figures = [block for block in document.walk() if isinstance(block, Figure)]
     _name_files(figures)
     texts = {f"{name}.csv": as_csv(getattr(results, name)) for name in FRAMES}
     texts |= {"report.md": markdown.render(document), "report.tex": latex.render(document)}
+    if examples:
+        texts[EXAMPLES] = page.render(examples, {})
     names = [*texts, "report.html", *(name for figure in figures for name in _picture_files(figure).values())]
 
     if foreign := list(filter(target.is_foreign, names)):
@@ -47,12 +50,13 @@ def write(results: "Results", folder: Path, *, refuse: bool = False) -> list[Pat
     ours = [name for name in names if name not in foreign]
 
     target.remove(name for name in target.made if name not in ours)
-    target.claim(name for name in ours if name not in target.made)
+    target.claim(name for name in ours if name not in target.made or name == EXAMPLES)
     images = {figure.name: _draw(figure, target, ours) for figure in figures}
     texts["report.html"] = page.render(document, images)
+    shared = all(record.manifest.upload_examples for record in results.records)
     for name, text in texts.items():
         if name in ours:
-            target.put(name, text.encode())
+            target.put(name, text.encode(errors="replace"), _MAY_BE_UPLOADED if name == EXAMPLES and shared else "")
     target.save()
     return [folder / name for name in ours]
 
@@ -71,6 +75,13 @@ def uploads(folder: Path) -> list[Path]:
     return [path for path in paths if path.is_file() and not path.is_symlink()]
 
 
+def _examples(results: "Results") -> Section | None:
+    from xmsearch.reports.examples import examples
+    from xmsearch.reports.report import illustrated
+
+    return examples(", ".join(results.studies), illustrated(results))
+
+
 def _name_files(figures: Sequence[Figure]) -> None:
     """Give the figures names that differ, and that every file system, Markdown and LaTeX take as they are."""
     taken: set[str] = set()
@@ -87,10 +98,20 @@ def _picture_files(figure: Figure) -> dict[str, str]:
     return {suffix: f"figures/{figure.name}.{suffix}" for suffix in PICTURES}
 
 
+def _digest(figure: Figure) -> str:
+    """Of all that a figure's look depends on: its content, the code that draws it and the fonts for its names."""
+    formats, content = Path(__file__).with_name("formats"), repr(figure.panels)
+    code = [(formats / name).read_text(encoding="utf-8") for name in ("figures.py", "labels.py")]
+    if content.isascii():
+        return digest(code, content)
+    from xmsearch.reports.formats.fonts import families
+
+    return digest(code, content, families(content)[0])
+
+
 def _draw(figure: Figure, target: ReportFolder, ours: Sequence[str]) -> bytes:
     """Bring the figure's files up to date, and give its PNG."""
-    painter = Path(__file__).joinpath("../formats/figures.py").resolve().read_text(encoding="utf-8")
-    shows, files = digest(painter, repr(figure.panels)), _picture_files(figure)
+    shows, files = _digest(figure), _picture_files(figure)
     if all(target.holds(name, shows) for name in files.values()):
         return (target.path / files["png"]).read_bytes()
     from xmsearch.reports.formats.figures import draw

@@ -18,12 +18,13 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from xmsearch.reports import wording
-from xmsearch.reports.document import Figure, HeatMap, Line, Panel, one_line
+from xmsearch.reports.document import Figure, HeatMap, Line, Panel, one_line, text_width
+from xmsearch.reports.formats import fonts
+from xmsearch.reports.formats.labels import LETTER, all_fitted, fitted, log_ticks, numbers
 
 DPI = 200
 _LEFT, _RIGHT, _BOTTOM, _TOP, _TITLE, _HEIGHT, _LEGEND_ROW = 0.55, 0.14, 0.45, 0.1, 0.16, 1.6, 0.17
-_LETTER = 0.064
-"""The width of an average letter."""
+_COLOUR_BAR = 0.68
 _COLOURS = ("#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
 _MARKERS = "os^DvPX<"
 _DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.5, 1)))
@@ -40,6 +41,7 @@ _RC: dict[Any, Any] = {
     "axes.spines.right": False,
     "lines.linewidth": 1.1,
     "lines.markersize": 3.2,
+    "axes.formatter.useoffset": False,
     "hatch.color": "0.7",
     "text.parse_math": False,
 }
@@ -48,7 +50,8 @@ _RC: dict[Any, Any] = {
 def draw(figure: Figure) -> dict[str, bytes]:
     """The figure's files, by suffix."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | _RC), warnings.catch_warnings():
+    families, _ = fonts.families(repr(figure.panels))
+    with matplotlib.rc_context(defaults | _RC | {"font.family": families}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas, png, pdf = _lay_out(figure), BytesIO(), BytesIO()
         canvas.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
@@ -64,17 +67,21 @@ def _lay_out(figure: Figure) -> matplotlib.figure.Figure:
     columns = 2 if n == 4 else min(n, 3)
     rows, width = math.ceil(n / columns), figure.inches
     keys = _legend_keys(figure)
-    across = max(1, min(len(keys), int(width / (0.6 + _LETTER * max(map(len, keys), default=0)))))
+    across = max(1, min(len(keys), int(width / (0.6 + LETTER * max(map(text_width, keys), default=0)))))
     mapped = isinstance(figure.panels[0], HeatMap)
     plot_height = 2.1 if mapped else _HEIGHT
-    cell = _BOTTOM + plot_height + _TOP + _TITLE * any(panel.title for panel in figure.panels)
+    titles = all_fitted([panel.title for panel in figure.panels], width / columns - _LEFT - _RIGHT)
+    x_labels = all_fitted([panel.x_label for panel in figure.panels], width / columns - _LEFT - _RIGHT)
+    cell = _BOTTOM + plot_height + _TOP + (_TITLE if any(titles) else 0)
     height = rows * cell + (_LEGEND_ROW * math.ceil(len(keys) / across) + 0.05 if keys else 0)
     canvas = matplotlib.figure.Figure((width, height))
     for place, panel in enumerate(figure.panels):
         left, bottom = place % columns * width / columns + _LEFT, (rows - 1 - place // columns) * cell + _BOTTOM
         indent = _indent(panel)
-        left, plot_width = left + indent, width / columns - _LEFT - indent - _RIGHT - 0.68 * mapped
+        left, plot_width = left + indent, width / columns - _LEFT - indent - _RIGHT - (_COLOUR_BAR if mapped else 0)
         axes = canvas.add_axes((left / width, bottom / height, plot_width / width, plot_height / height))
+        axes.set_title(titles[place])
+        axes.set_xlabel(x_labels[place])
         _label(axes, panel, plot_width, plot_height)
         if isinstance(panel, HeatMap):
             _heat_map(axes, panel, plot_width)
@@ -86,14 +93,14 @@ def _lay_out(figure: Figure) -> matplotlib.figure.Figure:
             list(keys.values()), ["-"] * len(keys), loc="upper center", ncols=across, frameon=False,
             borderaxespad=0, handlelength=2.8, columnspacing=1.2, handletextpad=0.5, labelspacing=0.4,
         )  # fmt: skip
-        for text, label in zip(legend.get_texts(), keys, strict=True):
-            text.set_text(_fitted(label, width - 0.7))
+        for text, label in zip(legend.get_texts(), all_fitted(list(keys), width - 0.7), strict=True):
+            text.set_text(label)
     return canvas
 
 
 def _indent(panel: Panel | HeatMap) -> float:
     """The room that a heat map's row names need beyond that of numbers."""
-    return min(0.35, max(0, _LETTER * max(map(len, panel.y_names)) - 0.35)) if isinstance(panel, HeatMap) else 0
+    return min(0.35, max(0, LETTER * max(map(text_width, panel.y_names)) - 0.35)) if isinstance(panel, HeatMap) else 0
 
 
 def _legend_keys(figure: Figure) -> dict[str, Line2D]:
@@ -120,15 +127,8 @@ def _look(line: Line) -> dict[str, Any]:
     } | ({} if line.joined else {"markersize": 4.5})
 
 
-def _fitted(text: str, inches: float) -> str:
-    most = max(4, int(inches / _LETTER))
-    return one_line(text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}")
-
-
 def _label(axes: Axes, panel: Panel | HeatMap, width: float, height: float) -> None:
-    axes.set_title(_fitted(panel.title, width))
-    axes.set_xlabel(_fitted(panel.x_label, width))
-    axes.set_ylabel(_fitted(panel.y_label, height + 0.2))
+    axes.set_ylabel(fitted(panel.y_label, height + 0.2))
     axes.xaxis.set_label_coords(0.5, -0.24 / height)
     axes.yaxis.set_label_coords(-(0.41 + _indent(panel)) / width, 0.5)
     axes.tick_params(length=2.5, width=0.6, pad=2)
@@ -149,19 +149,11 @@ def _panel(axes: Axes, panel: Panel, width: float) -> None:
     for place, (span, look) in enumerate(spans, start=1):
         look.update(linewidth=2, linestyle="-")
         axes.plot(span, [low - 0.05 * place * (high - low)] * 2, **look)
-    axes.set_ylim(low - 0.05 * (len(spans) + bool(spans)) * (high - low), high)
+    axes.set_ylim(low - 0.05 * (len(spans) + 1 if spans else 0) * (high - low), high)
     axes.spines["left"].set_bounds(low, high)  # the bars are not on the scale
     ticks = ticker.MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
     ticks = [tick for tick in ticks if low <= tick <= high]
-    axes.set_yticks(ticks, _numbers(ticks))
-
-
-def _numbers(ticks: list[float]) -> list[str]:
-    """Labels with as many decimals as the step between them needs."""
-    step = ticks[1] - ticks[0] if len(ticks) > 1 else 1
-    plain = [f"{tick + 0.0:.{max(0, -math.floor(math.log10(step) + 1e-9))}f}" for tick in ticks]
-    short = [wording.setting(float(tick)) for tick in ticks]
-    return short if max(map(len, plain), default=0) > 6 and len(set(short)) == len(short) else plain
+    axes.set_yticks(ticks, numbers(ticks))
 
 
 def _line(axes: Axes, line: Line, dodge: float) -> None:
@@ -174,6 +166,8 @@ def _line(axes: Axes, line: Line, dodge: float) -> None:
             axes.vlines(x, y - spread, y + spread, color=look["color"], linewidth=0.8)
     every = 1 if len(x) <= 15 or not line.joined else math.ceil(len(x) / 8)
     axes.plot(x, y, markevery=(line.style * every // 3 % every, every), **look)
+    for cross_x, cross_y in line.crosses:
+        axes.plot(cross_x + dodge, cross_y, "x", markersize=8, markeredgewidth=1.2, color=look["color"])
     if line.ring:
         _ring(axes, line.ring[0] + dodge, line.ring[1], look["color"])
 
@@ -190,31 +184,27 @@ def _x_axis(axes: Axes, panel: Panel, width: float) -> None:
         axes.set_xscale("log")
         every = [x for line in panel.lines for x in (*line.x, *(line.ring or ())[:1])]
         low, high = min(every) / 1.15, max(every) * 1.15
-        ticks = _log_ticks(low, high, int(width / 0.36)) or [min(every), max(every)]
-        axes.set_xticks(ticks, list(map(wording.setting, ticks)))
+        most = int(width / 0.36)
+        given = panel.x_ticks if panel.x_ticks and len(panel.x_ticks) < most else None
+        ticks = given or log_ticks(low, high, most) or [min(every), max(every)]
+        axes.set_xticks(ticks, wording.settings(ticks))
         axes.xaxis.set_minor_locator(ticker.NullLocator())
         margin = (high / low) ** 0.04
         axes.set_xlim(low / margin, high * margin)
     else:
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(int(width / 0.35), steps=[1, 2, 5, 10], integer=panel.whole_x))
-
-
-def _log_ticks(low: float, high: float, most: int) -> list[float]:
-    """Round numbers between the bounds, as close together as there is room for. Empty if there are not two."""
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    for multiples in ((1, 2, 5), (1, 3), (1,)):
-        ticks = [tick for power in powers for m in multiples if low <= (tick := float(f"{m}e{power}")) <= high]
-        if len(ticks) <= most:
-            break
-    return ticks[:: math.ceil(len(ticks) / most)] if len(ticks) > 1 else []
+        every = [x for line in panel.lines for x in line.x]
+        close = 0 < max(every) - min(every) < 0.05 * abs(max(every))  # such numbers need more digits, and so more room
+        most = max(2, int(width / (0.6 if close else 0.35)))
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=panel.whole_x))
 
 
 def _name_x_ticks(axes: Axes, names: list[str], inches: float) -> None:
     """Names that do not fit side by side go on two rows."""
     places = range(0, len(names), math.ceil(len(names) * 0.22 / inches))
     room = inches / len(places)
-    rows = 1 if max(map(len, names)) * _LETTER <= room else 2
-    labels = ["\n" * (n % rows) + _fitted(names[place], rows * room) for n, place in enumerate(places)]
+    rows = 1 if max(map(text_width, names)) * LETTER <= room else 2
+    shown = all_fitted([names[place] for place in places], rows * room)
+    labels = [f"\n{name}" if n % rows else name for n, name in enumerate(shown)]
     axes.set_xticks(places, labels, linespacing=0.95)
     if rows > 1:
         axes.xaxis.set_label_coords(0.5, -0.32 / (axes.bbox.height / axes.figure.dpi))
@@ -227,7 +217,7 @@ def _heat_map(axes: Axes, heat_map: HeatMap, width: float) -> None:
     mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(values), cmap="viridis", rasterized=values.size > 2500)
     _name_x_ticks(axes, heat_map.x_names, width)
     places = range(0, len(values), math.ceil(len(values) / 14))
-    axes.set_yticks(places, [_fitted(heat_map.y_names[place], 0.7) for place in places])
+    axes.set_yticks(places, all_fitted([heat_map.y_names[place] for place in places], 0.7))
     size = min(4.0, 60 / max(values.shape))
     axes.plot(*np.transpose(heat_map.dotted), "o", color="white", markeredgecolor="black", markersize=size, mew=0.5)
     if heat_map.ring:

@@ -2,9 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from xmsearch.reports.document import Alert, Block, Figure, Listing, Section, Table, TableCell, one_line
+from xmsearch.reports.document import (
+    Alert,
+    Block,
+    Figure,
+    Link,
+    Listing,
+    Section,
+    Table,
+    TableCell,
+    one_line,
+    text_width,
+)
+from xmsearch.reports.formats import lettering
 
 _PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage[T1]{fontenc}
@@ -24,25 +37,58 @@ _PREAMBLE = r"""\documentclass[10pt]{article}
 \sloppy
 \raggedbottom
 \begin{document}"""
+_FRAGMENT_START = r"""\begingroup
+\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}%
+\ifdefined\cmidrule\else\def\cmidrule(#1)#2{\cline{#2}}\fi
+\setlength{\tabcolsep}{4pt}%
+\setbox0=\hbox{%"""
+_FRAGMENT_END = r"""}%
+\leavevmode\ifdim\wd0>\linewidth\ifdefined\resizebox\resizebox{\linewidth}{!}{\box0}\else\box0\fi\else\box0\fi"""
 LINES_A_PAGE = 42
+LONG_NAME = 40
 _LETTERS_A_LINE = 118
 _NAMED = {
     "\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater",
-    "|": "textbar", '"': "textquotedbl", "`": "textasciigrave", "†": "dag", "…": "dots", "–": "textendash",
+    "|": "textbar", '"': "textquotedbl", "`": "textasciigrave", "†": "dag", "§": "S", "…": "dots", "–": "textendash",
     "—": "textemdash", "‘": "textquoteleft", "’": "textquoteright", "“": "textquotedblleft", "”": "textquotedblright",
 }  # fmt: skip
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi "
     "psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 )
-_MATHS = {"±": r"\pm", "×": r"\times", "−": "-", "≥": r"\geq", "≤": r"\leq", "→": r"\rightarrow", "≈": r"\approx"} | {
-    letter: f"\\{name}" for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
-}
+_MATHS = {
+    "↓": r"\downarrow",
+    "±": r"\pm",
+    "×": r"\times",
+    "−": "-",
+    "≥": r"\geq",
+    "≤": r"\leq",
+    "→": r"\rightarrow",
+    "≈": r"\approx",
+} | {letter: f"\\{name}" for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)}
 _SPECIAL = re.compile(r"""[^ a-zA-Z0-9.:;()=+/!?@,'-]|([,'-])(?=\1)""")
 
 
 def escape(text: str) -> str:
-    return _SPECIAL.sub(lambda match: _letter(match[0]), unicodedata.normalize("NFC", one_line(text)))
+    runs = groupby(unicodedata.normalize("NFC", one_line(text)), _has_glyph)
+    parts = [_typeset("".join(run)) if known else _drawn("".join(run)) for known, run in runs]
+    return "".join(parts)
+
+
+def _has_glyph(letter: str) -> bool:
+    accented = letter < "\u0180" and unicodedata.normalize("NFD", letter)[0].isascii()
+    return letter <= "ÿ" or accented or letter in "ŁłŒœĐđı" or letter in _NAMED or letter in _MATHS
+
+
+def _typeset(text: str) -> str:
+    return _SPECIAL.sub(lambda match: _letter(match[0]), text)
+
+
+def _drawn(word: str) -> str:
+    """Chinese has no spaces, so a long run of it is cut into pieces that a line may break between."""
+    size = 12 if text_width(word) == 2 * len(word) else len(word)
+    pieces = (word[start : start + size] for start in range(0, len(word), size))
+    return r"\allowbreak".join(f"{lettering.COMMAND}{{{piece}}}" for piece in pieces)
 
 
 def _letter(letter: str) -> str:
@@ -56,14 +102,24 @@ def _letter(letter: str) -> str:
         return f"{letter}{{}}"
     if letter in "[]*":  # at the start of a row, they would belong to the line break before it
         return f"{{{letter}}}"
-    accented = letter < "\u0180" and unicodedata.normalize("NFD", letter)[0].isascii()
-    return letter if letter <= "ÿ" or accented or letter in "ŁłŒœĐđı" else f"{{[}}U+{ord(letter):04X}{{]}}"
+    return letter
 
 
 def render(report: Section) -> str:
-    parts = [_PREAMBLE, rf"{{\LARGE\bfseries {escape(report.title)}\par}}"]
+    parts = [rf"{{\LARGE\bfseries {escape(report.title)}\par}}"]
     parts += [part for block in report.blocks for part in _parts(block)]
-    return "\n\n".join([*parts, "\\end{document}\n"])
+    body = "\n\n".join(parts)
+    return f"{_PREAMBLE}\n{lettering.definitions(body)}\n{body}\n\n\\end{{document}}\n"
+
+
+def fragment(table: Table, comments: Sequence[str]) -> str:
+    """A ``tabular`` to ``\\input``. It uses booktabs' rules, and graphicx to shrink to the line, if they are loaded."""
+    layout = "l" + "c" * (len(table.columns) - 1)
+    rows = [*_head(table), *map(_row, table.cells), r"\bottomrule"]
+    lines = [_FRAGMENT_START, rf"\begin{{tabular}}{{{layout}}}", *rows, r"\end{tabular}" + _FRAGMENT_END]
+    lines += [rf"\par{{\footnotesize\raggedright\strut {escape(note)}\par}}" for note in table.notes]
+    body = "\n".join([*lines, "\\endgroup\n"])
+    return "".join(f"% {one_line(comment)}\n" for comment in comments) + lettering.definitions(body) + body
 
 
 def _parts(block: Block) -> Iterator[str]:
@@ -72,6 +128,8 @@ def _parts(block: Block) -> Iterator[str]:
             yield escape(block)
         case Alert():
             yield rf"\textbf{{{escape(block.text)}}}"
+        case Link():
+            yield escape(f"{block.text} {block.file}.")
         case Listing():
             lines = (escape(line).replace(" ", "\\ ") for line in block.text.expandtabs().splitlines())
             body = "\n".join(rf"\mbox{{}}{line}\par" for line in lines)
@@ -93,8 +151,9 @@ def _caption(text: str) -> str:
 
 def _table(table: Table) -> Iterator[str]:
     layout, n_lines = _layout(table)
-    head = [r"\toprule", *_groups(table), _row([TableCell(column.title) for column in table.columns]), r"\midrule"]
-    body = [r"\addlinespace " * (place in table.breaks) + _row(row) for place, row in enumerate(table.cells)]
+    head = _head(table, breakable=True)
+    rows = (_row(row, breakable=True) for row in table.cells)
+    body = [rf"\addlinespace {row}" if place in table.breaks else row for place, row in enumerate(rows)]
     notes = [rf"{{\footnotesize\raggedright {escape(note)}\par}}" for note in table.notes]
     if n_lines + sum(1 + len(note) // _LETTERS_A_LINE for note in table.notes) > LINES_A_PAGE:
         yield from [r"{\footnotesize\setlength{\tabcolsep}{4pt}", rf"\begin{{longtable}}{{{layout}}}"]
@@ -106,11 +165,16 @@ def _table(table: Table) -> Iterator[str]:
         yield from [r"\par\smallskip", *notes, r"\end{table}"]
 
 
+def _head(table: Table, *, breakable: bool = False) -> list[str]:
+    titles = _row([TableCell(column.title) for column in table.columns], breakable=breakable)
+    return [r"\toprule", *_groups(table), titles, r"\midrule"]
+
+
 def _layout(table: Table) -> tuple[str, int]:
     """The column specification, in which prose shares the width that the rest leaves, and the lines it will take."""
-    texts = [[column.title for column in table.columns], *([entry.text for entry in row] for row in table.cells)]
-    needs = [3 + max(map(len, column)) for column in zip(*texts, strict=True)]
-    prose = [column.prose for column in table.columns]
+    texts = [[column.title for column in table.columns], *([cell.text for cell in row] for row in table.cells)]
+    needs = [3 + max(map(text_width, column)) for column in zip(*texts, strict=True)]
+    prose = [column.prose or need > LONG_NAME for column, need in zip(table.columns, needs, strict=True)]
     widths, room = (
         needs.copy(),
         _LETTERS_A_LINE - sum(need for need, wraps in zip(needs, prose, strict=True) if not wraps),
@@ -136,11 +200,16 @@ def _groups(table: Table) -> Iterator[str]:
             yield rf"\cmidrule(lr){{{last - n + 1}-{last}}}"
 
 
-def _row(row: list[TableCell]) -> str:
+def _row(row: list[TableCell], *, breakable: bool = False) -> str:
     # The braces keep a leading parenthesis from being read as an option of the rule above.
-    return "{}" * row[0].text.startswith("(") + " & ".join(map(_entry, row)) + r" \\"
+    guard = "{}" if row[0].text.startswith("(") else ""
+    return guard + " & ".join(_cell(cell, breakable) for cell in row) + r" \\"
 
 
-def _entry(entry: TableCell) -> str:
-    text = rf"\textbf{{{escape(entry.text)}}}" if entry.bold else escape(entry.text)
-    return rf"{text}\textsuperscript{{{escape(entry.mark)}}}" if entry.mark else text
+def _cell(cell: TableCell, breakable: bool) -> str:
+    long_word = breakable and any(len(word) > LONG_NAME - 10 for word in cell.text.split())
+    pieces = re.findall(r"[ -~]{1,8}|[^ -~]+", cell.text) if long_word else [cell.text]
+    text = r"\allowbreak{}".join(map(escape, pieces))
+    if cell.bold:
+        text = rf"\textbf{{{text}}}"
+    return rf"{text}\textsuperscript{{{escape(cell.mark)}}}" if cell.mark else text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from xmsearch.reports.document import Alert, Block, Figure, Listing, Section, Table, TableCell, one_line
+from xmsearch.reports.document import Alert, Block, Figure, Link, Listing, Section, Table, TableCell, one_line
 
 # An underscore inside a word is no markup, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|$&#~{}]|(?<![^\W_])_|_(?![^\W_])")
@@ -18,12 +18,23 @@ def render(report: Section) -> str:
     return "\n\n".join(_paragraphs(report, 1)) + "\n"
 
 
+def fragment(table: Table) -> str:
+    """One table and its notes, without a caption. Its minus signs are hyphens, which every converter reads."""
+    return "\n\n".join([_grid(table).replace("−", "-"), *map(escape, table.notes)]) + "\n"
+
+
+def _grid(table: Table) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in _rows(table))
+
+
 def _paragraphs(block: Block, depth: int) -> Iterator[str]:
     match block:
         case str():
             yield escape(block)
         case Alert():
             yield f"> {escape(block.text)}"
+        case Link():
+            yield f"{escape(block.text)} [{block.file}]({block.file})."
         case Listing():
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
             yield f"{fence}\n{block.text.rstrip()}\n{fence}"
@@ -32,7 +43,7 @@ def _paragraphs(block: Block, depth: int) -> Iterator[str]:
             yield escape(block.caption)
         case Table():
             yield f"**{escape(block.caption)}**"
-            yield "\n".join(f"| {' | '.join(row)} |" for row in _rows(block))
+            yield _grid(block)
             yield from map(escape, block.notes)
         case Section():
             yield f"{'#' * depth} {escape(block.title)}"
@@ -44,9 +55,9 @@ def _rows(table: Table) -> Iterator[list[str]]:
     yield [escape(f"{column.group}: {column.title}" if column.group else column.title) for column in table.columns]
     yield ["---"] * len(table.columns)
     for row in table.cells:
-        yield list(map(_entry, row))
+        yield list(map(_cell, row))
 
 
-def _entry(entry: TableCell) -> str:
-    text = f"**{escape(entry.text)}**" if entry.bold else escape(entry.text)
-    return f"{text}<sup>{escape(entry.mark)}</sup>" if entry.mark else text
+def _cell(cell: TableCell) -> str:
+    text = f"**{escape(cell.text)}**" if cell.bold else escape(cell.text)
+    return f"{text}<sup>{escape(cell.mark)}</sup>" if cell.mark else text

@@ -45,7 +45,7 @@ def tables(board: Leaderboard) -> Iterator[Table]:
         columns.insert(2, Column("in the sweeps", "objective"))
         for label, share in swept.items():
             rows[label].insert(1, share)
-    body = [[label, *row, *_spread(board, board.series[label])] for label, row in rows.items()]
+    body = [[board.flagged(label), *row, *_spread(board, board.series[label])] for label, row in rows.items()]
     yield Table(f"{board.name}: convergence, time and spread of the final fits", columns, body, notes)
 
 
@@ -72,6 +72,8 @@ def _monotonic(traces: list[list[float]]) -> str:
 
 def _swept_traces(series: Series) -> list[list[float]]:
     """A base setting lies on several sweeps, and counts once."""
+    if not series.sweeps:
+        return []
     cells, record = {(cell.dataset, cell.method) for cell in series.cells}, series.record
     fits = {run.fit for run in record.runs if run.parameter and (run.dataset, run.method) in cells}
     return [record.outcomes[fit].traces.get("objective", []) for fit in fits]

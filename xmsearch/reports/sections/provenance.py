@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from xmsearch.reports import wording
 from xmsearch.reports.document import Block, Column, Listing, Section, Table
+from xmsearch.reports.repeats import has_fixed_test
 from xmsearch.study.record import DatasetInfo, Record
 
 
@@ -39,5 +40,5 @@ def blocks(name: str, record: Record) -> Iterator[Block]:
 
 def _data(info: DatasetInfo) -> list[str]:
     sizes = (f"{n:,}" for n in (info.n_train, info.n_test, info.n_classes))
-    kind = "fixed" if info.fixed_test else "redrawn"
+    kind = "fixed" if has_fixed_test(info) else "redrawn" if len(info.splits) > 1 else "drawn once"
     return [info.name, *sizes, kind, info.features or wording.MISSING, info.digest[:10], info.test_digest[:10]]

@@ -8,7 +8,8 @@ from xmsearch.reports import wording
 from xmsearch.reports.document import Block, Column, Section, Table, TableCell
 from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Repeats, Score, Series
-from xmsearch.reports.significance import LEVEL, Comparison, compare
+from xmsearch.reports.significance import Standings
+from xmsearch.reports.t_tests import LEVEL
 
 MOST_COLUMNS = 5
 WORSE = "†"
@@ -19,34 +20,9 @@ def plain_table(board: Leaderboard) -> Table:
     return _table(board, _headline(board), {}, {})
 
 
-def answer(board: Leaderboard) -> Iterator[str]:
-    """Who is best, and how surely."""
-    direction, metric = board.main
-    groups = board.comparable()
-    for number, group in enumerate(groups, start=1):
-        ranked = [(label, series) for label, series in board.ranked() if label in group]
-        if not ranked:
-            yield f"{board.name}: there is no test {wording.metric(metric)} for {wording.listed(list(group))}."
-            continue
-        (label, series), test = ranked[0], compare(group, board.main)
-        verb = "scores" if len(ranked) == 1 else "score highest, with" if test.best[1:] else "scores highest, with"
-        runs = "one deterministic fit" if series.final.once else wording.count(series.final.n, "run")
-        failed = f"; {series.final.n_failed} more failed" if series.final.n_failed else ""
-        who = wording.listed(test.best or [label])
-        score = wording.score(*series.score(board.main), _digits(board, _headline(board)))
-        where = f"{board.name}, test rows {number} of {len(groups)}" if groups[1:] else board.name
-        lead = f"{where}: {who} {verb} a test {wording.metric(metric)} of {score} ({direction}, {runs}{failed})."
-        yield " ".join([lead, *_certainty(test, [label for label, _ in ranked])])
-
-
-def _certainty(test: Comparison, order: list[str]) -> Iterator[str]:
-    level = [label for label in order if label in test.p and label not in test.worse]
-    if test.worse and not level and not test.untested:
-        yield f"That is significantly above {test.worse[0] if len(test.worse) == 1 else 'every other method'}."
-    if level:
-        yield f"The lead over {wording.listed(level)} is not significant."
-    if test.untested:
-        yield f"There are too few runs to test the lead over {wording.listed(test.untested)}."
+def score_text(series: Series, score: Score) -> str:
+    """Mean ± std for a table that has no columns for the runs, so it says if any are lacking."""
+    return wording.score(*series.score(score), wording.decimals(score[1])) + series.final.shortfall()
 
 
 def blocks(board: Leaderboard) -> Iterator[Block]:
@@ -104,7 +80,7 @@ def _tested_tables(board: Leaderboard, scores: Sequence[Score], *, notes: bool =
     letters, footnotes = caveats(board.series)
     for start in range(0, len(scores), MOST_COLUMNS):
         part = scores[start : start + MOST_COLUMNS]
-        tests = [(score, compare(group, score)) for score in part for group in board.comparable()]
+        tests = [(score, test) for score in part for test in board.standings(score)]
         marks = {(label, score): TableCell("", bold=True) for score, test in tests for label in test.best}
         marks |= {(label, score): TableCell("", mark=WORSE) for score, test in tests for label in test.worse}
         table = _table(board, part, marks, letters)
@@ -122,16 +98,16 @@ def _table(
     marks: Mapping[tuple[str, Score], TableCell],
     letters: Mapping[str, str],
 ) -> Table:
-    digits = _digits(board, scores)
+    digits = {metric: board.decimals(metric) for metric in {metric for _, metric in scores}}
 
-    def entry(label: str, score: Score) -> TableCell:
+    def cell(label: str, score: Score) -> TableCell:
         mark = marks.get((label, score), TableCell(""))
-        return TableCell(wording.score(*board.series[label].score(score), digits), mark.bold, mark.mark)
+        return TableCell(wording.score(*board.series[label].score(score), digits[score[1]]), mark.bold, mark.mark)
 
     rows = [
         [
             TableCell(label, mark=letters.get(label, "")),
-            *(entry(label, score) for score in scores),
+            *(cell(label, score) for score in scores),
             *_counts(series.final),
         ]
         for label, series in board.series.items()
@@ -140,6 +116,8 @@ def _table(
     n_pairs = sum(map(len, board.first.sides(board.overall).values()))
     pairs = f" over {n_pairs} ordered pairs of views" if board.first.is_family else ""
     table = Table(f"{board.name}: test scores{pairs}, mean ± std of n runs", columns, rows)
+    if lower := [metric for metric in board.metrics if metric in digits and board.sign(metric) < 0]:
+        table.notes.append(f"Lower is better for {wording.listed(lower)}.")
     if any(series.final.once for series in board.series.values()):
         table.notes.append("det.: the method is deterministic and the split is fixed, so it was fitted once.")
     if any(series.final.n_failed for series in board.series.values()):
@@ -148,11 +126,6 @@ def _table(
         sets = "; ".join(wording.listed(list(group)) for group in groups)
         table.notes.append(f"Scored on different test rows, and so compared only within each group: {sets}.")
     return table
-
-
-def _digits(board: Leaderboard, scores: Sequence[Score]) -> int:
-    """Three decimals, or four where three would hide a spread."""
-    return 4 if any(5e-5 <= each.score(score)[1] < 5e-4 for each in board.series.values() for score in scores) else 3
 
 
 def _counts(final: Repeats) -> list[TableCell]:
@@ -164,20 +137,27 @@ def _chance(board: Leaderboard, scores: Sequence[Score]) -> list[list[str]]:
     levels = [board.chance(score) for score in scores]
     if len(board.comparable()) > 1 or all(map(math.isnan, levels)):
         return []
-    return [["(chance)", *(wording.score(level, digits=_digits(board, scores)) for level in levels), "", ""]]
+    digits = [board.decimals(metric) for _, metric in scores]
+    return [["(chance)", *(wording.score(level, digits=n) for level, n in zip(levels, digits, strict=True)), "", ""]]
 
 
-def _test_notes(board: Leaderboard, tests: list[Comparison]) -> Iterator[str]:
+def name_of_test(tests: Sequence[Standings]) -> str:
+    paired = "t-test paired over the clusters of queries on a given gallery, with the variance between runs added"
+    names = {paired if test.fixed else "Nadeau–Bengio corrected t-test over the splits" for test in tests if test.best}
+    return " or ".join(sorted(names))
+
+
+def _test_notes(board: Leaderboard, tests: list[Standings]) -> Iterator[str]:
     if any(test.best for test in tests):
-        names = {
-            "t-test paired over the queries of a given gallery, with the variance between runs added"
-            if series.infos[0].fixed_test
-            else "Nadeau–Bengio corrected t-test over the splits"
-            for series in board.series.values()
-        }
         yield (
-            f"Bold: the column's best. {WORSE}: significantly below it (p < {LEVEL}; {' or '.join(sorted(names))}; "
+            f"Bold: the column's best. {WORSE}: significantly worse (p < {LEVEL}; {name_of_test(tests)}; "
             "Holm's correction over all pairs of methods in the column)."
+        )
+    unknown = all(series.layouts.missing(series.cells[0].dataset) for series in board.series.values())
+    if unknown and any(test.fixed and test.p for test in tests):
+        yield (
+            "xmsearch 0.1 did not record groups, so the test takes the queries as independent, which gives too many "
+            "marks if they share subjects. Run the study again to have them clustered."
         )
     if untested := list(dict.fromkeys(label for test in tests for label in test.untested)):
         yield f"Too few runs to test against the best: {wording.listed(untested)}."
@@ -186,7 +166,7 @@ def _test_notes(board: Leaderboard, tests: list[Comparison]) -> Iterator[str]:
 def _p_values(board: Leaderboard, scores: Sequence[Score]) -> Table | None:
     texts: dict[tuple[str, Score], str] = {}
     for score in scores:
-        for test in (compare(group, score) for group in board.comparable()):
+        for test in board.standings(score):
             texts |= {(label, score): "best" for label in test.best}
             texts |= {(label, score): "< 0.001" if p < 0.001 else f"{p:.3f}" for label, p in test.p.items()}
     if set(texts.values()) <= {"best"}:

@@ -43,7 +43,8 @@ def _best_so_far(series: Series) -> list[float]:
         for trial in trials:
             if trial.state == "complete":
                 row[trial.number] = trial.value
-    best = np.fmax.accumulate(values, axis=1)
+    sign = series.sign(series.record.manifest.objective)
+    best = sign * np.fmax.accumulate(sign * values, axis=1)
     best = best[~np.isnan(best[:, -1])]
     return best.mean(axis=0).tolist() if len(best) else []
 
@@ -100,7 +101,9 @@ def _shares(series: Series, most: int) -> tuple[dict[str, float], int]:
 
     searches: list[tuple[tuple[str, str], list[Trial]]] = list(series.searches.items())
     spaced = searches[:: math.ceil(len(searches) / most)]
-    found = [importance(trials[:IMPORTANCE_TRIALS], series.space(*key)) for key, trials in spaced]
+    minimize = series.sign(series.record.manifest.objective) < 0
+    spaces = [(trials[:IMPORTANCE_TRIALS], series.space(*key)) for key, trials in spaced]
+    found = [importance(trials, space, minimize=minimize) for trials, space in spaces if len(space) > 1]
     found = [shares for shares in found if len(shares) > 1]
     names = {name for shares in found for name in shares}
     return {name: sum(shares.get(name, 0) for shares in found) / len(found) for name in names}, len(found)

@@ -1,10 +1,11 @@
 """The settings that the searches chose, and whether a range was too narrow."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from statistics import median_low
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+from typing import Any, NamedTuple
 
 from xmsearch.core.space import Choice, Range
 from xmsearch.reports import wording
@@ -15,18 +16,24 @@ from xmsearch.reports.repeats import Series
 EDGE = 0.05
 """The share of a range, at either end, that is its edge. A sampler almost never draws the bound itself."""
 
-Pick = tuple[Any, Range | Choice]
-"""A winner's value, and the dimension that it was searched in."""
+
+class Pick(NamedTuple):
+    """A winner's value of one parameter."""
+
+    value: Any
+    dimension: Range | Choice
+    edge: str
+    """Empty also where the range could go no further."""
 
 
 def numeric(values: Sequence[Any]) -> bool:
-    return all(type(value) in (int, float) for value in values)
+    return all(map(wording.is_number, values))
 
 
 def typical(values: Sequence[Any]) -> Any:
     """The median of numbers, and the most frequent of anything else."""
     counts = Counter(map(repr, values))
-    return median_low(values) if numeric(values) else max(values, key=lambda value: counts[repr(value)])
+    return median(values) if numeric(values) else max(values, key=lambda value: counts[repr(value)])
 
 
 def edge(value: Any, dimension: Range | Choice) -> str:
@@ -52,18 +59,13 @@ def blocks(board: Leaderboard) -> Iterator[Block]:
     for label, series in board.series.items():
         own: list[list[TableCell | str]] = []
         for name, picks in _picks(series).items():
-            edges = Counter(side for pick in picks if (side := edge(*pick)))
+            edges = Counter(pick.edge for pick in picks if pick.edge)
             usual = [side for side, n in edges.items() if 2 * n > len(picks)]
             crowded += [f"{label}'s {name} ({side})" for side in usual]
             where = ", ".join(side + (f" in {n} of {len(picks)}" if picks[1:] else "") for side, n in edges.items())
-            own.append(
-                [name, _chosen([value for value, _ in picks]), _searched(picks), TableCell(where, bold=bool(usual))]
-            )
-        own += [[name, wording.setting(value), "held fixed", ""] for name, value in series.cells[0].params.items()]
-        if not any(any(cell.spaces.values()) for cell in series.cells):
-            own.append(["the others" if own else "all", "defaults", "not searched", ""])
-        elif not series.winners:
-            own.append(["the others" if own else "all", wording.MISSING, "no winner", ""])
+            chosen = _chosen([pick.value for pick in picks])
+            own.append([name, chosen, _searched(picks), TableCell(where, bold=bool(usual))])
+        own += _other_rows(series, any_searched=bool(own))
         rows += [["" if place else label, *row] for place, row in enumerate(own)]
     if crowded:
         yield Alert(
@@ -85,33 +87,83 @@ def blocks(board: Leaderboard) -> Iterator[Block]:
         yield Section(f"{board.name}: every other parameter", [table], folded=True)
 
 
+def _other_rows(series: Series, *, any_searched: bool) -> list[list[TableCell | str]]:
+    rows: list[list[TableCell | str]] = []
+    if steps := list({(run.dataset, run.split): run.step for run in series.runs if run.step is not None}.values()):
+        rows.append(["steps of training", _chosen(steps), "each step", ""])
+    fixed, used = series.cells[0].params, _final_params(series)
+    rows += [[name, wording.setting(fixed[name]), "held fixed", ""] for name in fixed if _applies(name, fixed | used)]
+    rest = "the others" if rows or any_searched else "all"
+    if any(run.members for run in series.runs):
+        rows.append([rest, "see its members", "", ""])
+    elif not any(any(cell.spaces.values()) for cell in series.cells):
+        rows.append([rest, "defaults", "not searched", ""])
+    elif not series.winners:
+        rows.append([rest, wording.MISSING, "no winner", ""])
+    return rows
+
+
+def _final_params(series: Series) -> dict[str, Any]:
+    return {name: value for run, _ in series.successes for name, value in run.params.items()}
+
+
+def _applies(name: str, params: Mapping[str, Any]) -> bool:
+    """``width`` does not if ``width_x`` and ``width_y`` are set, nor does a ``width_x`` of ``None`` beside it."""
+    if name.startswith("preprocess."):
+        return not all(name.replace(".", f".{side}.", 1) in params for side in "xy")
+    if re.search("_[xy]$", name) and name[:-2] in params:
+        return params[name] is not None
+    return any(params.get(f"{name}_{side}") is None for side in "xy")
+
+
 def _unsearched(series: Series) -> str:
-    searched = {name for winner in series.winners for name in winner.params}
-    params = {name: value for run, _ in series.successes for name, value in run.params.items() if name not in searched}
-    return ", ".join(f"{name}={wording.setting(value)}" for name, value in params.items())
+    searched = {name for cell in series.cells for space in cell.spaces.values() for name in space}
+    searched |= {name for winner in series.winners for name in winner.params}
+    params = _final_params(series)
+    names = [name for name in params if name not in searched and _applies(name, params)]
+    return ", ".join(f"{name}={wording.setting(params[name])}" for name in names)
 
 
 def _picks(series: Series) -> dict[str, list[Pick]]:
-    picks = defaultdict(list)
+    picks, params = defaultdict(list), _final_params(series)
     for winner in series.winners:
         for name, dimension in series.space(winner.dataset, winner.split).items():
-            if name in winner.params:
-                picks[name].append((winner.params[name], dimension))
+            if name in winner.params and _applies(name, params | winner.params):
+                side = edge(winner.params[name], dimension)
+                if side and _can_go_no_further(series, winner.dataset, name, dimension, side):
+                    side = ""
+                picks[name].append(Pick(winner.params[name], dimension, side))
     return picks
 
 
+def _can_go_no_further(series: Series, dataset: str, name: str, dimension: Range | Choice, side: str) -> bool:
+    """Whether a range ends at 0, or a count's at 1 or at all the features, classes or rows that the data has."""
+    ends = [dimension.low, dimension.high] if isinstance(dimension, Range) else dimension.choices
+    is_count = all(type(end) is int for end in ends)
+    if side == "lower":
+        return min(ends) == 0 or (is_count and min(ends) == 1)
+    info = series.record.manifest.datasets[dataset]
+    widths = next(cell.widths for cell in series.cells if cell.dataset == dataset)
+    if not is_count:
+        return False
+    linear = not any("kernel" in each for each in _final_params(series))
+    if name == "n_components" and linear and widths and max(ends) >= min(widths):
+        return True
+    return max(ends) in {*widths, info.n_classes - 1, info.n_train - 1, info.n_train}
+
+
 def _chosen(values: list[Any]) -> str:
+    if numeric(values) and len(set(values)) > 1:
+        return "{} ({} to {})".format(*wording.settings([typical(values), min(values), max(values)]))
     counts = Counter(map(wording.setting, values))
     if len(counts) == 1:
         return next(iter(counts))
-    if numeric(values):
-        return "{} ({} to {})".format(*map(wording.setting, (typical(values), min(values), max(values))))
     return wording.listed([f"{text} ({n}×)" for text, n in counts.most_common()], 4)
 
 
 def _searched(picks: list[Pick]) -> str:
-    ranges = [dimension for _, dimension in picks if isinstance(dimension, Range)]
+    ranges = [pick.dimension for pick in picks if isinstance(pick.dimension, Range)]
     if not ranges:
-        return ", ".join(dict.fromkeys(wording.setting(value) for _, choice in picks for value in choice.values()))
-    low, high = min(each.low for each in ranges), max(each.high for each in ranges)
-    return f"{wording.setting(low)} to {wording.setting(high)}{', log' if ranges[0].log else ''}"
+        return ", ".join(dict.fromkeys(text for pick in picks for text in wording.settings(pick.dimension.values())))
+    low, high = wording.settings([min(each.low for each in ranges), max(each.high for each in ranges)])
+    return f"{low} to {high}{', log' if ranges[0].log else ''}"

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from xmsearch.reports import wording
+from xmsearch.reports.axis import Axis, distinct
 from xmsearch.reports.document import STYLES, Block, Column, Figure, HeatMap, Line, Panel, Table, TableCell
 from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Series
-from xmsearch.reports.sections.settings import numeric, typical
+from xmsearch.reports.sections.settings import typical
 from xmsearch.reports.stable_range import Point, Sweep
 
 MOST_PANELS = 12
@@ -20,11 +21,7 @@ Sweeps = Mapping[tuple[str, str], Sweep]
 
 
 def blocks(board: Leaderboard) -> Iterator[Block]:
-    sweeps = {
-        (label, parameter): _sweep(board, series, parameter)
-        for label, series in board.series.items()
-        for parameter in series.sweeps
-    }
+    sweeps = _sweeps(board)
     if not sweeps:
         return
     curves = {key: sweep for key, sweep in sweeps.items() if "," not in key[1]}
@@ -37,13 +34,34 @@ def blocks(board: Leaderboard) -> Iterator[Block]:
             yield _heat_map(board, label, parameter, sweep)
 
 
+def verdicts(board: Leaderboard) -> Iterator[Table]:
+    """The stability table alone, with the columns that fit a terminal."""
+    if sweeps := _sweeps(board):
+        rows = [
+            [label, name.replace(",", ", "), sweep.extent(), sweep.verdict()] for (label, name), sweep in sweeps.items()
+        ]
+        yield Table(_caption(board), list(map(Column, ("method", "parameter", "stable range", "verdict"))), rows)
+
+
+def _caption(board: Leaderboard) -> str:
+    return f"{board.name}: stability of the test {wording.metric(board.metrics[0])} ({board.overall})"
+
+
+def _sweeps(board: Leaderboard) -> Sweeps:
+    return {
+        (label, parameter): _sweep(board, series, parameter)
+        for label, series in board.series.items()
+        for parameter in series.sweeps
+    }
+
+
 def _sweep(board: Leaderboard, series: Series, parameter: str) -> Sweep:
     score = board.overall, _metric(board, series)
     points = [
         Point(setting, *series.score(score, point), failed=point.n_failed > 0, pending=point.n_pending > 0)
         for setting, point in zip(series.cells[0].sweeps[parameter], series.sweeps[parameter], strict=True)
     ]
-    return Sweep(points, series.record.manifest.tolerance, board.chance(score))
+    return Sweep(points, series.record.manifest.tolerance, board.chance(score), series.sign(score[1]))
 
 
 def _metric(board: Leaderboard, series: Series) -> str:
@@ -57,7 +75,7 @@ def _bases(series: Series, parameter: str) -> list[Any]:
 
 
 def _varies(series: Series, parameter: str) -> bool:
-    return len(set(map(repr, _bases(series, parameter)))) > 1
+    return len(distinct(_bases(series, parameter))) > 1
 
 
 def _base_text(series: Series, parameter: str) -> str:
@@ -78,11 +96,9 @@ def _table(board: Leaderboard, sweeps: Sweeps) -> Table:
                 label if parameter == next(iter(series.sweeps)) else "",
                 parameter.replace(",", ", "),
                 _base_text(series, parameter),
-                f"{best.mean:.3f}{metric} at {wording.setting(best.setting)}" if best else wording.MISSING,
+                f"{best.mean:.3f}{metric} at {sweep.name(best)}" if best else wording.MISSING,
                 "see the heat map" if "," in parameter and best else sweep.extent(),
-                wording.MISSING
-                if sweep.decades is None
-                else f"{'≥ ' * bool(sweep.edges and sweep.decades)}{sweep.decades:.1f}",
+                _width(sweep),
                 sweep.verdict(),
             ]
         )
@@ -94,12 +110,16 @@ def _table(board: Leaderboard, sweeps: Sweeps) -> Table:
         "and one that runs into the sweep's edge (≥) may be wider.",
         "These are test scores, which chose nothing. Do not report a sweep's best as the method's result.",
     ]
-    return Table(
-        f"{board.name}: stability of the test {wording.metric(board.metrics[0])} ({board.overall})",
-        [Column(title, prose=title == "verdict") for title in titles],
-        rows,
-        notes,
-    )
+    return Table(_caption(board), [Column(title, prose=title == "verdict") for title in titles], rows, notes)
+
+
+def _width(sweep: Sweep) -> str:
+    """In decades. A single setting has none."""
+    if not sweep.decades:
+        return wording.MISSING
+    if sweep.edges:
+        return f"≥ {sweep.decades:.1f}" if sweep.decades >= 0.05 else f"≥ {sweep.decades:.1g}"
+    return f"{sweep.decades:.1f}" if sweep.decades >= 0.05 else "< 0.1"
 
 
 def _overview(board: Leaderboard, curves: Sweeps, styles: Mapping[str, int]) -> Iterator[Figure]:
@@ -117,6 +137,8 @@ def _overview(board: Leaderboard, curves: Sweeps, styles: Mapping[str, int]) -> 
     )
     if any(_varies(board.series[label], parameter) for label, parameter in curves if label in styles):
         caption += " Where each split has its own base, the ring is at their median and the final runs' mean score."
+    if any(line.crosses for panel in drawn for line in panel.lines):
+        caption += " A cross marks a mean that lacks failed or unfinished runs."
     for start in range(0, len(drawn), MOST_PANELS):
         yield Figure(f"stability-{board.name}", caption, drawn[start : start + MOST_PANELS])
 
@@ -132,25 +154,22 @@ def _reach(line: Line) -> Iterator[float]:
 def _panel(
     board: Leaderboard, parameter: str, metric: str, sweeps: Mapping[str, Sweep], styles: Mapping[str, int]
 ) -> Panel:
-    settings = _distinct([point.setting for sweep in sweeps.values() for point in sweep.points])
-    scale = _scale(settings)
-    places = {repr(setting): place for place, setting in enumerate(settings)}
-
-    def position(setting: Any) -> float:
-        if scale == "named":
-            return places.get(repr(setting), math.nan)
-        return setting if numeric([setting]) and (scale == "linear" or setting > 0) else math.nan
-
+    axis = Axis([point.setting for sweep in sweeps.values() for point in sweep.points])
+    position = axis.position
     lines = []
     for label, sweep in sweeps.items():
         series = board.series[label]
         x = [position(point.setting) for point in sweep.points]
         line = Line(label, x, [p.mean for p in sweep.points], styles[label], [p.std for p in sweep.points])
         line.joined = sweep.ordered
+        short = [point for point in sweep.points if (point.failed or point.pending) and not math.isnan(point.mean)]
+        line.crosses = [(position(point.setting), point.mean) for point in short]
         if sweep.ordered and sweep.stable:
             line.span = position(sweep.stable[0].setting), position(sweep.stable[-1].setting)
         if (bases := _bases(series, parameter)) and not math.isnan(base := position(typical(bases))):
             line.ring = base, series.score((board.overall, metric))[0]
+            if series.final.shortfall():
+                line.crosses.append(line.ring)
         lines.append(line)
     chance = board.chance((board.overall, metric))
     return Panel(
@@ -158,48 +177,29 @@ def _panel(
         parameter,
         f"test {wording.metric(metric)}",
         lines,
-        log_x=scale == "log",
-        whole_x=all(type(setting) is int for setting in settings),
-        categories=list(map(wording.setting, settings)) if scale == "named" else None,
+        log_x=axis.scale == "log",
+        whole_x=all(type(setting) is int for setting in axis.settings),
+        categories=wording.settings(axis.settings) if axis.scale == "named" else None,
         chance=None if math.isnan(chance) else chance,
     )
 
 
-def _distinct(settings: Sequence[Any]) -> list[Any]:
-    distinct = list({repr(setting): setting for setting in settings}.values())
-    return sorted(distinct) if numeric(distinct) else distinct
-
-
-def _scale(settings: Sequence[Any]) -> str:
-    """``log`` if that spaces the settings more evenly than ``linear``; ``named`` if no axis has room for them all."""
-    if not numeric(settings):
-        return "named"
-    positive = np.unique([setting for setting in settings if setting > 0])
-    if min(settings) < 0 or len(positive) < 2:
-        return "linear"
-    steps, ratios = np.diff(positive), np.diff(np.log(positive))
-    geometric = ratios.std() / ratios.mean() < steps.std() / steps.mean() or positive[-1] >= 100 * positive[0]
-    evenly_spaced = len(steps) > 1 and steps.std() < 0.1 * steps.mean()
-    return "linear" if evenly_spaced or not geometric else "log" if min(settings) > 0 else "named"
-
-
 def _heat_map(board: Leaderboard, label: str, parameter: str, sweep: Sweep) -> Figure:
     series, names = board.series[label], parameter.split(",")
-    axes = [_distinct([point.setting[axis] for point in sweep.points]) for axis in (0, 1)]
-    places = [{repr(setting): place for place, setting in enumerate(axis)} for axis in axes]
+    across, up = (Axis([point.setting[axis] for point in sweep.points]) for axis in (0, 1))
 
     def cell(setting: Sequence[Any]) -> tuple[int, int]:
-        return places[0].get(repr(setting[0]), -1), places[1].get(repr(setting[1]), -1)
+        return round(across.place(setting[0])), round(up.place(setting[1]))
 
-    values = np.full((len(axes[0]), len(axes[1])), np.nan)
+    values = np.full((len(across.settings), len(up.settings)), np.nan)
     for point in sweep.sound:
         values[cell(point.setting)] = point.mean
     bases = [_bases(series, name) for name in names]
-    base = cell([typical(each) for each in bases]) if all(bases) else (-1, -1)
-    x_names, y_names = (list(map(wording.setting, axis)) for axis in axes)
+    base = (across.place(typical(bases[0])), up.place(typical(bases[1]))) if all(bases) else (math.nan, math.nan)
+    x_names, y_names = wording.settings(across.settings), wording.settings(up.settings)
     value_label = f"test {wording.metric(_metric(board, series))}"
     dotted = [cell(point.setting) for point in sweep.stable]
-    ring = base if min(base) >= 0 else None
+    ring = None if np.isnan(base).any() else base
     heat_map = HeatMap(label, names[0], names[1], x_names, y_names, values.T.tolist(), value_label, dotted, ring)
     caption = (
         f"{board.name}: {label}'s mean {value_label} ({board.overall}) over {names[0]} and {names[1]}. Dots are within "
