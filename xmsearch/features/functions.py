@@ -39,7 +39,10 @@ class FunctionEncoder(Encoder):
     def encode(self, values: list[Any]) -> np.ndarray:
         if not watching.unchanged(self.opened, self.function):
             names = ", ".join(Path(name).name for name in self.opened)
-            raise WeightsMissing(f"encoder {self.name} reads {names}; a file is missing here, or has changed")
+            raise WeightsMissing(
+                f"encoder {self.name} reads {names}, but a file has changed or is missing; "
+                "a saved model looks for those that were beside its code in the working folder"
+            )
         return _call(_loaded(self.function, self.revision), self.name, _arguments(self.kind, values))
 
 

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from xmsearch.core.pictures import open_rgb
+
 
 @dataclass(frozen=True)
 class ImageFile:
@@ -26,13 +28,11 @@ class ImageFile:
 
 def rgb(value: Any) -> Any:
     """An upright PIL image in RGB, from a path, an ``ImageFile`` or an array."""
-    from PIL import Image, ImageOps
-
-    if isinstance(value, np.ndarray):
-        return Image.fromarray(value).convert("RGB")
-    return ImageOps.exif_transpose(
-        Image.open(io.BytesIO(value.content) if isinstance(value, ImageFile) else value)
-    ).convert("RGB")
+    if not isinstance(value, ImageFile):
+        return open_rgb(value)
+    stream = io.BytesIO(value.content)
+    stream.name = value.name
+    return open_rgb(stream)
 
 
 def grey_square(value: Any, side: int) -> np.ndarray:

@@ -12,7 +12,8 @@ from scipy import linalg
 from scipy.sparse import csr_array
 
 from xmsearch.core.blocks import row_blocks
-from xmsearch.core.memo import shared
+from xmsearch.core.hashing import digest
+from xmsearch.core.memo import Memo
 from xmsearch.features.preprocessing import inverse_frequencies
 from xmsearch.solvers.principal import fix_signs
 
@@ -25,6 +26,9 @@ EXACT_UP_TO = 3000
 MOST_COLUMNS = 50_000
 """A randomised decomposition stores columns × components numbers, so it takes only the columns that vary most."""
 POWER_ITERATIONS = 2
+
+_LEARNED = Memo(400 * 2**20)
+"""Room for two views' largest SVDs. In a worker's own memo, the far cheaper dense rows would push them out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +91,8 @@ def reduce(rows: Any, switches: dict[str, bool], pca: int | float | None) -> tup
     computed = FEW_COMPONENTS if wanted <= FEW_COMPONENTS else max(wanted, COMPONENTS)
     rows = canonical(rows)
     switches = switches | {"unit": switches["unit"] or switches["tfidf"]}
-    reduction, shares = _learn(rows.data, rows.indices, rows.indptr, rows.shape[1], computed, **switches)
+    key = digest(rows.data, rows.indices, rows.indptr, computed, switches)
+    reduction, shares = _LEARNED.get(key, lambda: _learn(rows, computed, **switches))
     if isinstance(pca, float):
         wanted = int(shares.cumsum().searchsorted(pca)) + 1
     if wanted < len(shares):
@@ -96,23 +101,12 @@ def reduce(rows: Any, switches: dict[str, bool], pca: int | float | None) -> tup
     return reduction, reduction.transform(rows)
 
 
-@shared
 def _learn(
-    values: np.ndarray,
-    indices: np.ndarray,
-    starts: np.ndarray,
-    width: int,
-    count: int,
-    *,
-    sqrt: bool,
-    tfidf: bool,
-    unit: bool,
-    standardize: bool,
+    rows: csr_array, count: int, *, sqrt: bool, tfidf: bool, unit: bool, standardize: bool
 ) -> tuple[Reduction, np.ndarray]:
-    """Also each component's share of the variance. The matrix comes as its arrays, which the memo can hash."""
-    n = len(starts) - 1
-    rows = csr_array((values, indices, starts), shape=(n, width))
-    columns, counts = np.unique(indices if len(indices) else [0], return_counts=True)
+    """Also each component's share of the variance."""
+    n = rows.shape[0]
+    columns, counts = np.unique(rows.indices if rows.nnz else [0], return_counts=True)
     idf = inverse_frequencies(counts, n) if tfidf else None
     steps = Reduction(sqrt, unit, columns, idf, float(inverse_frequencies(np.array(0), n)), np.ones(len(columns)))
     weighed = steps.weigh(rows)

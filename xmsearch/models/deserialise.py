@@ -6,7 +6,7 @@ what skops trusts.
 
 import dataclasses
 import importlib
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict, deque
 from operator import attrgetter
 from typing import Any
 
@@ -60,6 +60,8 @@ class Reader:
                 return dict(self.read(items))
             case {"ordered": items}:
                 return OrderedDict(self.read(items))
+            case {"deque": items, "longest": longest}:
+                return deque(self.read(items), longest)
             case {"defaults": items, "factory": factory}:
                 contents = self.read(items)
                 return defaultdict(self.read(factory), contents)

@@ -11,10 +11,10 @@ from xmsearch.core.dataset import Side
 from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import by_side
 from xmsearch.core.media import Media
+from xmsearch.core.pictures import to_rgb
 from xmsearch.data.readers.table import find_columns
 from xmsearch.features import encoding
 from xmsearch.features.encoders import Encoder
-from xmsearch.features.pictures import rgb
 from xmsearch.features.preprocessing import is_sparse
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _image(value: Any, name: str) -> Any:
             raise InputError(f"{name} takes images, but {str(value)!r} is not a file")
         return str(Path(value).absolute())
     if hasattr(value, "getpixel"):
-        return np.asarray(rgb(value))
+        return np.asarray(to_rgb(value))
     if not isinstance(value, np.ndarray) or value.ndim not in (2, 3):
         raise InputError(f"{name} takes images as paths, PIL images or arrays, not {type(value).__name__} values")
     return value

@@ -4,7 +4,7 @@ import copyreg
 import dataclasses
 import sys
 import types
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict, deque
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,8 @@ class Writer:
             return {"array" if kind is np.ndarray else "scalar": self._array(np.asarray(value))}
         if kind is OrderedDict:
             return {"ordered": self._items(value, where)}
+        if kind is deque:
+            return {"deque": self.write(list(value), where), "longest": value.maxlen}
         if kind is defaultdict:
             return {"defaults": self._items(value, where), "factory": self.write(value.default_factory, where)}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -79,12 +81,12 @@ class Writer:
             return {"sparse": [self._array(part) for part in parts], "shape": [int(size) for size in value.shape]}
         if isinstance(value, UserFunction):
             return {"function": value.stored()}
-        if "torch" in sys.modules:
+        if sys.modules.get("torch"):
             from xmsearch.models.tensors import torch_node
 
             if node := torch_node(value, where, self):
                 return node
-        if isinstance(value, type | types.FunctionType) or _is_compiled_function(value):
+        if isinstance(value, type | types.FunctionType) or _is_exported(value):
             return {"global": _name(value, where)}
         if _is_plain(value):
             return self.object_node(value, where)
@@ -117,9 +119,8 @@ def _state(value: Any) -> Any:
 
 def _name(value: Any, where: str) -> str:
     """Where a class or function is found again."""
-    module, name = value.__module__, value.__qualname__
-    if isinstance(value, types.BuiltinFunctionType):
-        name = value.__name__  # PyTorch's are qualified by a class that it hides
+    module = value.__module__
+    name = value.__name__ if _is_exported(value) else value.__qualname__  # PyTorch's name a hidden class
     if "<lambda>" in name:
         raise Unsavable(where, "a lambda", "use a function that is defined at the top level of your file")
     if "<locals>" in name:
@@ -128,10 +129,10 @@ def _name(value: Any, where: str) -> str:
     return f"{module}:{name}"
 
 
-def _is_compiled_function(value: Any) -> bool:
-    if not isinstance(value, types.BuiltinFunctionType):
-        return False
-    return getattr(sys.modules.get(value.__module__ or ""), value.__name__, None) is value
+def _is_exported(value: Any) -> bool:
+    """Such as ``np.tanh``, or a function under ``numba.njit``: its module holds it under its own name."""
+    module = sys.modules.get(getattr(value, "__module__", None) or "")
+    return callable(value) and getattr(module, getattr(value, "__name__", ""), None) is value
 
 
 def _is_plain(value: Any) -> bool:
@@ -155,7 +156,8 @@ def _with_skops(value: Any, where: str) -> bytes:
 
     what = f"a {type(value).__name__}"
     try:
-        value.__reduce_ex__(4)  # an open file, a lock or a generator raises here
+        if not isinstance(value, np.ufunc):
+            value.__reduce_ex__(4)  # an open file, a lock or a generator raises here
         content = skops.io.dumps(value)
         foreign = skops.io.get_untrusted_types(data=content)
         holds_torch = any(name.startswith("torch.") for name in foreign)
