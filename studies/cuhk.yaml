@@ -1,10 +1,8 @@
 # GCDL paper, Table II: rank-1 on CUHK, with sketches as queries. See: xmsearch datasets
-# Most settings rank a fold's 22 subjects perfectly, so the search maximises a smooth rank-1, and prunes nothing.
 # Each method runs as published, and again as `name+` with our additions open to the search.
 name: cuhk
 repeats: 10
 metrics: [rank1]
-search: {trials: 40, folds: 4, objective: soft_rank1, prune: false}
 
 datasets:
   cuhk: {source: cuhk}

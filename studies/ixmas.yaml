@@ -28,9 +28,9 @@ methods:
   ccca+: {use: ccca}
   slim2: {published: true}
   slim2+: {use: slim2}
-  gcdl1: {published: true}
+  gcdl1: {published: true, params: {n_neighbors: 2}}
   gcdl1+: {use: gcdl1}
-  gcdl2: {published: true}
+  gcdl2: {published: true, params: {n_neighbors: 2}}
   gcdl2+: {use: gcdl2}
 
 published:

@@ -1,10 +1,10 @@
 # GCDL paper, Figure 7: SVM accuracy on Multiple Features, over the 20 ordered pairs of five views. The data is bundled.
-# Ten pairs × ten splits make 100 searches a method, so each is short.
+# Ten pairs × ten splits make 100 searches a method, so each has one fold.
 # Each method runs as published, and again as `name+` with our additions open to the search.
 name: mfeat
 repeats: 10
 metrics: [svm_accuracy]
-search: {trials: 4, folds: 1}
+search: {folds: 1}
 
 datasets:
   mfeat: {source: mfeat}

@@ -131,3 +131,18 @@ def test_principal_components_are_not_standardised():
     np.testing.assert_allclose(fit_scaling(x, "auto")[1].std(axis=0), 30**-0.5, rtol=1e-5)
     scaled = fit_scaling(left * values, "auto")[1]
     np.testing.assert_allclose(np.linalg.norm(scaled, axis=0), 180**0.5 * values / np.linalg.norm(values), rtol=1e-5)
+
+
+def test_wide_views_are_learned_in_their_own_span_and_give_atoms_of_full_width():
+    x, y, labels = views(60)
+    turn = np.linalg.qr(np.random.default_rng(1).normal(size=(400, 30)))[0].T
+    narrow, wide = (GCDL(n_atoms=16, tol=0).fit(rows, y, labels) for rows in (x, x @ turn))
+    assert wide.atoms_[0].shape == (16, 400)
+    assert wide.history_["objective"][-1] == pytest.approx(narrow.history_["objective"][-1], rel=0.02)
+    assert np.abs(wide.similarity(x @ turn, y) - narrow.similarity(x, y)).mean() < 0.05
+
+
+def test_the_default_leaves_a_views_preprocessing_alone_and_as_published_has_the_papers_eta():
+    x, y, labels = views()
+    assert np.ptp(GCDL(n_atoms=8, max_iter=1).fit(x, y, labels).scalings_[0].factor) == 0
+    assert GCDL(**GCDL.as_published).eta == 0.1

@@ -90,3 +90,10 @@ def test_negative_values_are_refused_in_training_and_zero_afterwards(kind):
 def test_a_kernel_too_large_to_hold_is_refused():
     with pytest.raises(InputError, match="lower rank"):
         fit_kernel(np.zeros((50_000, 1)), "rbf", 1.0)
+
+
+def test_many_features_give_the_same_kernel():
+    wide, new = (np.pad(rows, [(0, 0), (0, 300)]) for rows in (ROWS, NEW))
+    (narrow_map, expected), (wide_map, kernel) = fit_kernel(ROWS, "rbf", 1.0), fit_kernel(wide, "rbf", 1.0)
+    np.testing.assert_allclose(kernel, expected, atol=1e-5)
+    np.testing.assert_allclose(wide_map.transform(new), narrow_map.transform(NEW), atol=1e-5)

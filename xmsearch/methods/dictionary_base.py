@@ -70,6 +70,7 @@ class DictionaryMatcher(Matcher):
     def encode(self, data: ArrayLike, view: Side) -> np.ndarray:
         """The sparse codes of new rows over their view's dictionary, with no coupling term."""
         rows, side = self.check_rows(data, view), by_side(view, 0, 1)
+        self._settle()
         return _codes(rows, self.scalings_[side], self.coders_[side], self.atoms_[side]).copy()
 
     @classmethod

@@ -25,6 +25,7 @@ from xmsearch.solvers.coupling import (
     sample_rivalry,
 )
 from xmsearch.solvers.dictionary import Coder, Factorisation, joint_start
+from xmsearch.solvers.scaling import row_space
 
 MIN_RIDGE = 1e-4
 """Covers the rounding in covariances of float32 codes."""
@@ -34,10 +35,13 @@ COUPLING_RIDGE = 0.3
 
 @dataclass
 class _Step:
-    """The state after an iteration, from which the final transforms are found when they are first needed."""
+    """The state after an iteration, from which the model is made when it is first needed."""
 
     views: list[Factorisation]
     classes: list[Classes]
+    bases: list[np.ndarray | None]
+    """From the coordinates that a view is learned in to its features, where those differ."""
+    moments: Covariances
 
 
 class GCDL(DictionaryMatcher):
@@ -70,8 +74,7 @@ class GCDL(DictionaryMatcher):
     l2 : float
         The weight of the codes' squared norm, which makes them unique.
     weighting : float
-        Each component of the final transforms is multiplied by its canonical correlation to this power. The paper's is
-        0.
+        Each final component is multiplied by its canonical correlation to this power. The paper's is 0.
     refit : bool
         Fit the final transforms to codes without the coupling term, such as new rows get. The paper does not.
     standardise : bool or "auto"
@@ -166,7 +169,6 @@ class GCDL(DictionaryMatcher):
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         codes = self.encode(data, view)
-        self._settle()
         return codes @ by_side(view, *self.transforms_)
 
     def can_adjust(self) -> tuple[str, ...]:
@@ -174,7 +176,9 @@ class GCDL(DictionaryMatcher):
 
     def _iterations(self, data: Training) -> Iterator[dict[str, float]]:
         of_x, of_y = Classes.of(data.labels_x, data.n_classes), Classes.of(data.labels_y, data.n_classes)
-        x, y = self._start(data, of_x, of_y)
+        n_atoms = self._atom_count(min(len(data.X), len(data.Y)), data.n_classes)
+        (basis_x, rows_x), (basis_y, rows_y) = (_narrowed(rows, n_atoms) for rows in self._scale(data))
+        x, y = self._start(rows_x, rows_y, of_x, of_y, n_atoms)
         # As if each class were one sample in the other view, so that γ means the same at any size.
         weight = self.gamma * data.n_classes / (len(x.rows) * len(y.rows)) ** 0.5
         ridge = COUPLING_RIDGE if self.refit else self.ridge
@@ -186,21 +190,14 @@ class GCDL(DictionaryMatcher):
             y.update_codes(code_term(to_y, of_y, along_x, weight))
             coupling = weight * energy(along_x, Directions.of(y.codes, to_y, of_y), of_x, of_y)
             terms = update_atoms(x, y)
-            self.atoms_ = [x.atoms, y.atoms]
-            if self.refit:
-                self._work = _Step([copy.copy(x), copy.copy(y)], [of_x, of_y])
-            else:
-                self._work = moments
-                self._adjust()
+            self._work = _Step([copy.copy(x), copy.copy(y)], [of_x, of_y], [basis_x, basis_y], moments)
             yield terms | {"coupling": coupling}
 
-    def _start(self, data: Training, of_x: Classes, of_y: Classes) -> list[Factorisation]:
+    def _start(self, x: np.ndarray, y: np.ndarray, of_x: Classes, of_y: Classes, n_atoms: int) -> list[Factorisation]:
         """One dictionary for the stacked views, cut to equal counts in each class, then split between them."""
-        x, y = self._scale(data)
         self.coders_ = [Coder(alpha, self.l2, self.solver) for alpha in (self.alpha_x, self.alpha_y)]
         samples, matches, first = partners(of_x, of_y)
         coder = Coder((self.alpha_x + self.alpha_y) / 2, self.l2, self.solver)
-        n_atoms = self._atom_count(min(len(x), len(y)), data.n_classes)
         joint = joint_start(x[samples[first]], y[matches[first]], n_atoms, coder, self.random_state)
         halves = np.hsplit(joint.atoms, [x.shape[1]])
         return list(map(Factorisation, (x, y), map(unit_rows, halves), self.coders_))
@@ -215,11 +212,18 @@ class GCDL(DictionaryMatcher):
         return moments._replace(xy=moments.xy - repulsion)
 
     def _settle(self) -> None:
-        """Refit the transforms on codes without the coupling term. The iterations keep their own codes."""
-        if isinstance(self._work, _Step):
-            x, y = (view.uncoupled_codes() for view in self._work.views)
-            self._work = self._moments(x, y, *self._work.classes)
-            self._adjust()
+        """Make the model of the last iteration. The iterations keep their own codes, so they go on undisturbed."""
+        step = self._work
+        if not isinstance(step, _Step):
+            return
+        pairs = zip(step.views, step.bases, strict=True)
+        self.atoms_ = [view.atoms if basis is None else view.atoms @ basis for view, basis in pairs]
+        if self.refit:
+            x, y = (view.uncoupled_codes() for view in step.views)
+            self._work = self._moments(x, y, *step.classes)
+        else:
+            self._work = step.moments
+        self._adjust()
 
     def adjusted(self, **params: Any) -> Self:
         self._settle()  # once, for all the copies
@@ -243,6 +247,14 @@ class GCDL(DictionaryMatcher):
             "weighting": WEIGHTING,
             "eta": Range(0.003, 0.1 * class_size, log=True, when={"modification": (1, 2)}),
         }
+
+
+def _narrowed(rows: np.ndarray, n_atoms: int) -> tuple[np.ndarray | None, np.ndarray]:
+    """A basis and the rows in it, where that is quicker. Atoms are mixtures of the rows, so nothing is lost."""
+    n_samples, n_features = rows.shape
+    if n_features > 2 * n_samples and n_samples < 8 * n_atoms:
+        return row_space(rows)
+    return None, rows
 
 
 def _transforms(moments: Covariances, ridge: float, weighting: float) -> list[np.ndarray]:

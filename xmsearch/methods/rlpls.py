@@ -72,7 +72,9 @@ class RLPLS(Matcher):
     needs_labels = True
     multilabel = True
     adjustable: ClassVar[tuple[str, ...]] = ("n_components", "n_components_x", "n_components_y")
-    citation = "Cross-modal Retrieval by Real Label Partial Least Squares, ACM Multimedia 2016"
+    citation = (
+        "Cross-modal retrieval by real label partial least squares, ACM Multimedia 2016, doi:10.1145/2964284.2967216"
+    )
     as_published: ClassVar = {
         "kernel": "rbf",
         "kernel_form": "direct",

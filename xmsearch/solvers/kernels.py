@@ -28,6 +28,7 @@ MAX_EXACT = 4096
 AUTO_RANK = 2000
 MAX_ENTRIES = 2**31
 _BLOCK = 2**22
+_MANY_FEATURES = 256
 _CACHED = 2**16  # entries that stay in the processor's cache over several passes
 
 
@@ -244,8 +245,14 @@ def _distances(rows: np.ndarray, others: np.ndarray, kind: str) -> np.ndarray:
         from xmsearch.solvers.chi2 import chi2_distances
 
         return chi2_distances(rows, None if rows is others else others)
-    # Two more columns put both squared lengths into the one matrix product.
     others = others.astype(rows.dtype, copy=False)
+    if rows.shape[1] > _MANY_FEATURES:
+        distances = rows @ others.T  # half the work if they are the same rows
+        distances *= -2
+        distances += np.vecdot(rows, rows)[:, None]
+        distances += np.vecdot(others, others)
+        return distances.astype(np.float32, copy=False)
+    # Two more columns put both squared lengths into the one matrix product.
     left = np.column_stack([-2 * rows, np.vecdot(rows, rows), np.ones(len(rows), rows.dtype)])
     right = np.column_stack([others, np.ones(len(others), rows.dtype), np.vecdot(others, others)])
     return (left @ right.T).astype(np.float32, copy=False)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
+
+from xmsearch.core.memo import shared
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class Scaling:
         return (rows - self.mean) * self.factor
 
 
+@shared
 def fit_scaling(rows: np.ndarray, standardise: bool | str) -> tuple[Scaling, np.ndarray]:
     """Centre, and scale to a root-mean-square row length of 1. Returns the map and the rows in float32.
 
@@ -30,6 +34,13 @@ def fit_scaling(rows: np.ndarray, standardise: bool | str) -> tuple[Scaling, np.
     factor /= np.linalg.norm(factor * spread) or 1
     centred *= factor
     return Scaling(mean, factor), centred.astype(np.float32)
+
+
+@shared
+def row_space(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An orthonormal basis (as rows) that spans ``rows``, and their coordinates in it."""
+    basis, triangle = scipy.linalg.qr(rows.T, mode="economic", check_finite=False)
+    return basis.T, np.ascontiguousarray(triangle.T)
 
 
 def _uncorrelated(columns: np.ndarray) -> bool:
