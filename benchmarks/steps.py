@@ -1,6 +1,7 @@
 """How soon a study of ``infonce`` reaches the validation score of a plain Optuna loop that stops nothing early.
 
-Both have the same rows, estimator, search space and metric, and one thread in this process.
+Both have the same rows, estimator, search space and metric, and one thread in this process. The loop scores a trial
+after its last epoch; the study scores it on the way and keeps its best epoch. The study's time includes its start-up.
 """
 
 import time
@@ -22,8 +23,8 @@ from xmsearch.metrics import mean_average_precision
 from xmsearch.study import ledger
 
 SEEDS = 5
-LOOP_TRIALS = 20
-STUDY_TRIALS = 30
+LOOP_TRIALS = 15
+STUDY_TRIALS = 24
 """About as many as fit into a third of the loop's time. A study that has not reached the score by then has missed."""
 TARGET = 3
 
@@ -36,12 +37,12 @@ class Part(NamedTuple):
 
 def run(seeds: int = SEEDS, loop_trials: int = LOOP_TRIALS, study_trials: int = STUDY_TRIALS) -> str:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
+    InfoNCE(epochs=1).fit(*deal(0)["train"])  # neither side pays for importing PyTorch
+    loops = [plain_loop(deal(seed), seed, loop_trials) for seed in range(seeds)]
+    with TemporaryDirectory() as folder:
+        studies = [study(deal(seed), seed, study_trials, Path(folder)) for seed in range(seeds)]
     rows, ratios = [], []
-    for seed in range(seeds):
-        parts = deal(seed)
-        InfoNCE(epochs=1).fit(*parts["train"])  # neither side pays for importing PyTorch
-        target, loop_seconds, found_after = plain_loop(parts, seed, loop_trials)
-        scores = study(parts, seed, study_trials)
+    for seed, ((target, loop_seconds, found_after), scores) in enumerate(zip(loops, studies, strict=True)):
         reached = min((seconds for seconds, score in scores if score >= target), default=np.inf)
         ratios.append(loop_seconds / reached)
         times = [f"{seconds:.1f}" for seconds in (loop_seconds, found_after, reached)]
@@ -88,20 +89,19 @@ def plain_loop(parts: dict[str, Part], seed: int, n_trials: int) -> tuple[float,
     return loop.best_value, time.time() - start, loop.best_trial.datetime_complete.timestamp() - start
 
 
-def study(parts: dict[str, Part], seed: int, n_trials: int) -> list[tuple[float, float]]:
+def study(parts: dict[str, Part], seed: int, n_trials: int, out: Path) -> list[tuple[float, float]]:
     """For each complete trial, the seconds from the call of ``run`` to its end, and its validation score."""
     roles = {role: {"views": {"fou": part.X, "kar": part.Y}, "labels": part.labels} for role, part in parts.items()}
     spec = {
-        "name": "bench",
+        "name": f"seed-{seed}",
         "seed": seed,
         "repeats": 1,
         "search": {"trials": n_trials},
         "datasets": {"digits": {"source": "files", **roles}},
         "methods": {"infonce": {"search": space_for(parts["train"])}},
     }
-    with TemporaryDirectory() as folder:
-        start = time.time()
-        xmsearch.run(spec, out=folder, workers=0)
-        record = ledger.read(Path(folder, "bench"))
+    start = time.time()
+    xmsearch.run(spec, out=out, workers=0)
+    record = ledger.read(out / f"seed-{seed}")
     complete = [trial for trial in record.trials if trial.state == "complete"]
     return [(max(record.outcomes[fit].finished for fit in trial.fits) - start, trial.value) for trial in complete]
