@@ -14,6 +14,7 @@ from xmsearch.data import starter
 from xmsearch.data.inspection import report
 from xmsearch.data.loading import load
 from xmsearch.data.spec import FileSpec
+from xmsearch.data.splits import splits
 from xmsearch.study.file import read_study
 
 NAMES = [f"{number:04}.jpg" for number in range(24)]
@@ -112,8 +113,9 @@ def test_a_database_is_the_gallery(tmp_path, init, xyl, parts):
     named = {"I": xyl[0], "T": xyl[1], "L": np.eye(3)[np.arange(30) % 3]}
     savemat(tmp_path / "d.mat", {f"{key}_{part}": named[key][rows[part]] for key in named for part in parts})
     dataset = init("d.mat")
-    assert np.array_equal(dataset.y.features[dataset.fixed_split.gallery.y], xyl[1][:24])
-    assert np.array_equal(dataset.x.features[dataset.fixed_split.test.x], xyl[0][25:])
+    split = splits(dataset, read_study(tmp_path / "study.yaml").spec.datasets["mine"], 0, 1)[0][0]
+    assert np.array_equal(dataset.y.features[split.gallery.y], xyl[1][:24])
+    assert np.array_equal(dataset.x.features[split.test.x], xyl[0][25:])
 
 
 @pytest.mark.parametrize("files", [["images.npy", "ids.txt"], ["images.npy"], ["repeated.npy"]])

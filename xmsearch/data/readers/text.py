@@ -31,18 +31,22 @@ Lines = dict[int, str]
 
 
 def decoded(origin: str, path: Path, encoding: str | None) -> str:
+    return "\n".join(_read_lines(origin, path, encoding))
+
+
+def _read_lines(origin: str, path: Path, encoding: str | None) -> list[str]:
     encoding = encoding or "utf-8"
     advice = f"{origin} is not {encoding} text; save it as UTF-8, or give its `encoding:` (cp1252, utf-16, ...)"
     try:
         with io.TextIOWrapper(open_bytes(path), encoding=encoding) as stream:
-            text = stream.read()
+            lines = [line.rstrip("\n").removeprefix("\ufeff") for line in stream]
     except LookupError:
         raise InputError(f"{origin}: unknown `encoding:` {encoding!r}") from None
     except UnicodeError:
         raise InputError(advice) from None
-    if "\0" in text[:1000]:
+    if lines and "\0" in lines[0]:
         raise InputError(advice)
-    return text.replace("\ufeff", "")
+    return lines
 
 
 def read_documents(origin: str, path: Path, options: FileSpec) -> Table:
@@ -59,18 +63,18 @@ def read_documents(origin: str, path: Path, options: FileSpec) -> Table:
 def read_table(origin: str, path: Path, options: FileSpec) -> Table:
     if options.skip_rows is None:
         refuse_other_text(path)
-    lines = decoded(origin, path, options.encoding).split("\n")
+    lines = _read_lines(origin, path, options.encoding)
     return from_lines(origin, lines, options, named_csv=suffix_of(path) in TABLE_SUFFIXES)
 
 
 def from_lines(origin: str, file_lines: list[str], options: FileSpec, *, named_csv: bool = True) -> Table:
     csv.field_size_limit(2**31 - 1)  # a cell may be a whole document
-    every = dict(list(enumerate(file_lines, 1))[options.skip_rows or 0 :])
+    skipped = options.skip_rows or 0
+    every = dict(enumerate(file_lines[skipped:], skipped + 1))
     filled, comment = _filled(origin, every)
     separator = options.separator or _separator(_sample(filled), options.label_separator, named_csv=named_csv)
-    if any('"' in line for line in filled.values()):
-        every = _whole_records(origin, every, filled, separator)
-        filled, _ = _filled(origin, every)
+    if records := _whole_records(origin, every, filled, separator):
+        every, filled = records, _filled(origin, records)[0]
     numbers, lines, sample = list(filled), list(filled.values()), _sample(filled)
     rows = _cells(sample, separator)
     width = _usual_width(rows)
@@ -89,10 +93,10 @@ def from_lines(origin: str, file_lines: list[str], options: FileSpec, *, named_c
         names = next((row for row in _cells([comment.lstrip("# ")], separator) if len(row) == width), None)
     if names and counts_columns(names):
         notes.append(f"{origin}: line {numbers[start]} numbers the columns, and was read as a header.")
-    body = {number: filled[number] for number in numbers[end:]}
+    body = dict(zip(numbers[end:], lines[end:], strict=True))
     table = _parse(origin, body, names, width, separator, options.decimal or _decimal(origin, rows[end:], separator))
     gaps = _gaps(every, body, below=numbers[end - 1] if end else 0, width=width)
-    return replace(table, lines=list(body), gaps=gaps, notes=tuple(notes))
+    return replace(table, lines=numbers[end:], gaps=gaps, notes=tuple(notes))
 
 
 def _filled(origin: str, every: Lines) -> tuple[Lines, str]:
@@ -110,18 +114,21 @@ def _gaps(every: Lines, body: Lines, *, below: int, width: int) -> tuple[int, ..
     """The empty lines that could be samples. Beyond the last row, only one that is written out, as ``,,,``, can."""
     first, last = next(iter(body)), next(reversed(body))
     start = below if width == 1 else first
-    empty = [number for number in every if number > below and number not in body and _BLANK.fullmatch(every[number])]
+    empty = sorted(
+        number for number in every.keys() - body.keys() if number > below and _BLANK.fullmatch(every[number])
+    )
     return tuple(number for number in empty if start < number < last or every[number].strip("\x1a"))
 
 
-def _whole_records(origin: str, every: Lines, filled: Lines, separator: str) -> Lines:
-    """Join the lines of a quoted cell that spans several."""
-    if separator == "\t" and len({line.count("\t") for line in filled.values()}) == 1:
+def _whole_records(origin: str, every: Lines, filled: Lines, separator: str) -> Lines | None:
+    """The lines with those of a quoted cell joined into one. None if there are no quotes to see to."""
+    quoted = {number: line for number, line in filled.items() if '"' in line}
+    if quoted and separator == "\t" and len({line.count("\t") for line in filled.values()}) == 1:
         # Every line is a whole row, so a quote that is left open is part of the text.
-        stray = {number: line for number, line in filled.items() if _STRAY_QUOTE.search(line)}
+        stray = {number: line for number, line in quoted.items() if _STRAY_QUOTE.search(line)}
         return every | {number: _quoted(line.split("\t"), "\t") for number, line in stray.items()}
-    if not any(line.count('"') % 2 for line in filled.values()):
-        return every
+    if not any(line.count('"') % 2 for line in quoted.values()):
+        return None
     first = next(iter(filled))
     lines = [line for number, line in every.items() if number >= first]
     reader, records, done = csv.reader(lines, delimiter=separator, strict=True), {}, 0
@@ -212,7 +219,7 @@ def _columns(origin: str, body: Lines, width: int, separator: str, decimal: str)
     lines = list(body.values())
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
-    elif any(f'{separator} "' in line for line in lines):
+    elif any(f'{separator} "' in line for line in lines if '"' in line):
         lines = [_quoted(cells, separator) for cells in _cells(lines, separator)]  # Arrow wants no space before a quote
     data = "\n".join([*lines, ""]).encode()
     # Arrow's cost for each column of each block dominates in wide files, so blocks are large.
