@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from xmsearch.core.errors import InputError
+from xmsearch.data.loading import read_matrix
 
 NAMES = list("abcdef")
 SAVES = {
@@ -209,3 +210,16 @@ def test_a_view_may_describe_classes(tmp_path, read, xyl, classes):
 def test_every_copy_of_the_labels_is_named_at_once(table, frame, xyl):
     with pytest.raises(InputError, match=r"drop: \[7, 8\]"):
         table(frame.assign(g=xyl[2], h=xyl[2] / 7).to_csv(index=False))
+
+
+def test_views_with_their_own_labels_do_not_slide_within_a_class(tmp_path, read, xyl):
+    for name, values, row in zip("xy", xyl, (1, 7), strict=False):
+        save_with_missing(tmp_path / f"{name}.csv", np.column_stack([values, np.sort(xyl[2])]), row)
+    with pytest.raises(InputError, match="line 3 is empty"):
+        read(views={name: {"file": f"{name}.csv", "label": -1} for name in "xy"})
+
+
+@pytest.mark.parametrize("text", ["P1 3 4 \nP2 5 6\nP3 7 9\n", "FEA1,FEA2\n3,4\n5,6\n7,9\n"])
+def test_a_table_may_start_like_another_format(tmp_path, text):
+    (tmp_path / "t.txt").write_text(text)
+    assert read_matrix("t.txt", tmp_path)[0].tolist() == [[3, 4], [5, 6], [7, 9]]

@@ -31,7 +31,8 @@ def from_arrow(origin: str, columns: Any, names: list[str] | None, text: int | s
     if names and isinstance(text, str) and text in names:
         columns = _exploded(columns, names.index(text))
     blocks: list[np.ndarray] = []
-    texts, header = {}, []
+    texts: dict[int, np.ndarray] = {}
+    header: list[str] = []
     for place, column in enumerate(columns.columns):
         name = names[place] if names else ""
         at_edge = not blocks or place == columns.num_columns - 1

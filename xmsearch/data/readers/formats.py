@@ -55,9 +55,9 @@ _REFUSED_STARTS = {
     rb"version https://git-lfs": "a Git LFS pointer, not the data; run `git lfs pull` in its repository",
     rb"(?i)<!doctype html|<html": "a web page, not the data; download the raw file",
     rb"\x80[\x02-\x05]": _PICKLE,
-    rb"RD[ABX]\d\n|X\n\0\0\0": _R_FILE,
+    rb"RD[ABX]\d\n[ABX]\n|X\n\0\0\0": _R_FILE,
     rb"%PDF-|\{\\rtf": "a PDF or RTF document; save its text or table as plain text",
-    rb"ARROW1|FEA1": "a Feather file; save it as Parquet",
+    rb"ARROW1\0|FEA1\0": "a Feather file; save it as Parquet",
     rb"SQLite format 3": "an SQLite database; export its table as CSV",
 }
 _NO_TABLES = {
@@ -66,7 +66,7 @@ _NO_TABLES = {
     rb"(#.*\n)*[-+\d.,]*( +(qid:\d+ +)?\d+:[-+\d.e]+){2}": "LIBSVM's sparse format",
     rb"#1\.[23]\s*\n\d+\s+\d+": "GCT (`skip_rows: 2` reads its table)",
     rb"##fileformat=": "VCF",
-    rb"P[1-3]\s+(#.*\s+)*\d+\s+\d+\s|ply\s+format ": "a picture or a mesh in plain text",
+    rb"P[1-3]\s*\n(#.*\n)*\d+ \d+\s*\n|ply\s+format ": "a picture or a mesh in plain text",
     rb"(?i)(@.*\n\s*)+@data": "a time-series or KEEL file",
     rb"\\begin\{(tabular|table)": "LaTeX",
 }

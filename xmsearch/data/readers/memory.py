@@ -46,7 +46,7 @@ def _array(values: Any) -> np.ndarray:
     if isinstance(values, list | tuple):
         return np.fromiter(values, dtype=object, count=len(values))
     if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
-        return values.astype(float).filled(np.nan)
+        return np.ma.filled(values.astype(float), np.nan)
     return np.asarray(values)
 
 

@@ -97,8 +97,9 @@ def is_10x(node: Any) -> bool:
 
 def _feature_types(group: Any) -> np.ndarray:
     """The type of each feature, such as ``Gene_Expression``. Older files have none."""
-    types = _values(group["features/feature_type"]) if "features/feature_type" in group else []
-    return np.array([name.replace(" ", "_") for name in types])
+    if "features/feature_type" not in group:
+        return np.empty(0, dtype=str)
+    return np.array([name.replace(" ", "_") for name in _values(group["features/feature_type"])])
 
 
 def parts_of_10x(file: Any) -> list[str]:

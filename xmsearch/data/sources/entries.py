@@ -9,7 +9,7 @@ from xmsearch.data.readers.library import TEXT_OPTIONS, Library
 from xmsearch.data.readers.table import Table
 from xmsearch.data.sources import columns
 from xmsearch.data.sources.names import names_of
-from xmsearch.data.sources.orientation import orient, stated, turn_by_ids
+from xmsearch.data.sources.orientation import orient, settle_gaps, stated, turn_by_ids
 from xmsearch.data.spec import DatasetSpec, FileSpec, PartSpec
 
 _INHERITED = (*TEXT_OPTIONS, "samples", "id", "size", "encoder", "text")
@@ -88,6 +88,9 @@ def open_entries(spec: DatasetSpec, part: PartSpec, library: Library, notes: lis
     _turn_by_ids(spec, entries, notes)
     for group in _in_step(spec, entries):
         _orient(spec, group, notes)
+    by_position = [view.table for view in views if _id_column(spec, view) is None and not entries.items_by_view]
+    if entries.labelled_apart and spec.paired is None and len(set(map(len, by_position))) == 1:
+        settle_gaps(by_position, [])  # views with labels of their own may yet turn out to be pairs
     for entry in (*views, *entries.annotations):
         if (key := _id_column(spec, entry)) is not None:
             column = entry.table.find(key)

@@ -66,7 +66,7 @@ def _shape(table: Table) -> str:
 
 def orient(tables: list[Table], fixed: list[bool], n_views: int, notes: list[str]) -> list[Table]:
     """The tables with samples in rows. The first ``n_views`` hold features; those ``fixed`` are not to be turned."""
-    tables = _settle_gaps(tables, notes)
+    tables = settle_gaps(tables, notes)
     options = [_counts(table, fixed=is_fixed) for table, is_fixed in zip(tables, fixed, strict=True)]
     shared = set.intersection(*options) or set.intersection(
         *(
@@ -104,7 +104,7 @@ def _advice(tables: list[Table], n_views: int) -> str:
     return ""
 
 
-def _settle_gaps(tables: list[Table], notes: list[str]) -> list[Table]:
+def settle_gaps(tables: list[Table], notes: list[str]) -> list[Table]:
     """An empty line is a spacer if leaving it out shifts no row against the other tables. Otherwise it is a sample."""
     gapped = [table for table in tables if table.gaps]
     if not gapped:
