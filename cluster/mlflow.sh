@@ -3,6 +3,7 @@
 # Runs an MLflow server on PostgreSQL until Ctrl-C or SIGTERM. FOLDER holds the database and the artifacts, which
 # clients send through the server. MLflow has no login, so it listens on 127.0.0.1:5000 unless told otherwise.
 # With MLFLOW_BACKEND_STORE_URI set, that database is used, and none is started.
+# MLFLOW_WORKERS is the number of server processes: by default half the cores, up to 8.
 set -euo pipefail
 umask 077
 mkdir -p "${1:?give a folder for the database and the artifacts}"
@@ -28,11 +29,23 @@ if [[ -z ${MLFLOW_BACKEND_STORE_URI:-} ]]; then
   fi
   pg_ctl start --silent -D postgres -l postgres.log
   started=yes
-  export PGHOST=$PWD/postgres PGPASSFILE=$PWD/pgpass MLFLOW_BACKEND_STORE_URI=postgresql+psycopg2://mlflow@/postgres
+  export PGHOST=$PWD/postgres PGPASSFILE=$PWD/pgpass MLFLOW_BACKEND_STORE_URI=postgresql+psycopg://mlflow@/postgres
 fi
 
 export MLFLOW_DISABLE_TELEMETRY=true DO_NOT_TRACK=true MLFLOW_MODEL_CATALOG_URI='' MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false
-mlflow server --host "${address%:*}" --port "${address##*:}" --workers 1 --artifacts-destination "$PWD/artifacts" \
-  --allowed-hosts "$address,localhost:*,127.0.0.1:*" --uvicorn-opts=--no-access-log &
+workers=${MLFLOW_WORKERS:-$(python -c 'from xmsearch.execution.machine import usable_cores; print(min(8, usable_cores() // 2 or 1))')}
+
+# A browser's searches are refused unless the name by which it reached the server is allowed, as host and as origin.
+host=${address%:*} port=${address##*:}
+names=("$host")
+if [[ $host == 0.0.0.0 ]]; then read -ra names <<<"$(hostname) $(hostname -I 2>/dev/null || true)"; fi
+hosts='localhost:*,127.0.0.1:*' origins=''
+for name in "${names[@]}"; do
+  if [[ $port != 80 ]]; then name=$name:$port; fi
+  hosts+=,$name origins+=${origins:+,}http://$name
+done
+
+mlflow server --host "$host" --port "$port" --workers "$workers" --artifacts-destination "$PWD/artifacts" \
+  --allowed-hosts "$hosts" --cors-allowed-origins "$origins" --app-name xmsearch --uvicorn-opts=--no-access-log &
 server=$!
 wait "$server"

@@ -1,86 +1,106 @@
-"""MLflow's UI for a folder of studies: on loopback, with one worker and no job runners."""
+"""MLflow's server for a folder of studies: on loopback, with one worker and no job runners."""
 
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
-from urllib.parse import urlencode
+from typing import IO, NoReturn
 
+from xmsearch.core.addresses import redact
 from xmsearch.core.errors import InputError, XmsearchError
-from xmsearch.tracking.landing import PATH
-from xmsearch.tracking.location import QUIET, is_server, redact, tracking_uri
-from xmsearch.tracking.views import LANDING
+from xmsearch.tracking import database_file
+from xmsearch.tracking.landing import ENDS_WITH_INPUT
+from xmsearch.tracking.location import ARTIFACTS, DATABASE, QUIET, is_own_store
 
 _LIGHT = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
+_HOST = "127.0.0.1"
 _START_SECONDS = 120
 
 
-@contextmanager
-def serving(out: Path, study: str | None, port: int) -> Iterator[tuple[str, subprocess.Popen | None]]:
-    """The address of the study's runs, and the server unless ``MLFLOW_TRACKING_URI`` names one already."""
-    uri = tracking_uri(out)
-    if is_server(uri):
-        yield redact(uri).rstrip("/") + "/" + _landing(uri, study), None
+@dataclass
+class Server:
+    port: int
+    process: subprocess.Popen
+    log: IO[str]
+
+    @property
+    def address(self) -> str:
+        return f"http://{_HOST}:{self.port}"
+
+    def wait(self) -> NoReturn:
+        """Only Ctrl-C is a good end."""
+        self.process.wait()
+        self._fail("stopped")
+
+    def wait_until_listening(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex((_HOST, self.port)) == 0:
+                    return
+            time.sleep(0.1)
+        self._fail("did not start")
+
+    def _fail(self, what: str) -> NoReturn:
+        self.log.seek(0)
+        raise XmsearchError(f"MLflow's server {what}. The end of its log:\n{redact(self.log.read())[-1000:]}")
+
+
+def prepare_store(uri: str, out: Path) -> None:
+    """Refuse a folder without a store, and let one that has moved find its artifacts."""
+    if not is_own_store(uri, out):
         return
-    if "MLFLOW_TRACKING_URI" not in os.environ and not (out / "mlflow.db").is_file():
-        raise InputError(f"{out} holds no mlflow.db; run a study first, or name its folder with --out")
+    file = out / DATABASE
+    if not file.is_file():
+        raise InputError(f"{out} holds no {DATABASE}; run or sync a study first, or name its folder with --out")
+    try:
+        with closing(database_file.connect(file)) as connection:
+            database_file.relocate(connection, out)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_READONLY:
+            raise XmsearchError(f"cannot read {file} ({error}); remove it, and `xmsearch sync` rebuilds it") from None
+
+
+@contextmanager
+def serving(uri: str, out: Path, port: int) -> Iterator[Server]:
     port = _free_port(port)
-    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    command += ["--app-name", "xmsearch", "--no-serve-artifacts"]
-    command += ["--default-artifact-root", (out / "mlartifacts").resolve().as_uri()]
-    environment = os.environ | QUIET | _LIGHT | {"MLFLOW_BACKEND_STORE_URI": uri}  # it may hold a password
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", _HOST, "--port", str(port), "--workers", "1"]
+    command += ["--app-name", "xmsearch", "--no-serve-artifacts", "--uvicorn-opts=--no-access-log"]
+    command += ["--default-artifact-root", (out.resolve() / ARTIFACTS).as_uri()]
+    # The store's address may hold a password, so it is kept off the command line.
+    environment = os.environ | QUIET | _LIGHT | {"MLFLOW_BACKEND_STORE_URI": uri, ENDS_WITH_INPUT: "1"}
     with (
-        tempfile.TemporaryFile("w+") as log,
-        subprocess.Popen(command, env=environment, stdout=log, stderr=log, start_new_session=True) as server,
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(
+            command, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+        ) as process,
     ):
         try:
-            landing = _landing(uri, study)
-            if not _listening(server, port):
-                log.seek(0)
-                raise XmsearchError(f"MLflow's server did not start:\n{redact(log.read()[-1000:])}")
-            yield f"http://127.0.0.1:{port}{PATH}{landing}", server
+            server = Server(port, process, log)
+            server.wait_until_listening()
+            yield server
         finally:
-            if server.poll() is None:
-                os.killpg(server.pid, signal.SIGTERM) if os.name == "posix" else server.terminate()
-
-
-def _landing(uri: str, study: str | None) -> str:
-    """The study's current runs, in the model-training view. MLflow would open on its GenAI pages."""
-    with patch.dict(os.environ, QUIET, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"):
-        from mlflow import MlflowClient
-
-        try:
-            experiment = MlflowClient(uri).get_experiment_by_name(study) if study else None
-        except Exception as error:
-            raise XmsearchError(redact(f"cannot reach MLflow at {uri}: {error}")[:400]) from None
-    view = {"workflowType": "machine_learning"}
-    if experiment is None:
-        return f"#/experiments?{urlencode(view)}"
-    view["viewStateShareKey"] = LANDING
-    return f"#/experiments/{experiment.experiment_id}/runs?{urlencode(view)}"
+            if os.name == "posix":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGTERM)
+            else:
+                process.terminate()
 
 
 def _free_port(wanted: int) -> int:
     with socket.socket() as probe:
+        if os.name == "posix":  # as the server does: the connections of one that has just stopped are no obstacle
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            probe.bind(("127.0.0.1", wanted))
+            probe.bind((_HOST, wanted))
         except OSError:
-            probe.bind(("127.0.0.1", 0))
+            probe.bind((_HOST, 0))
         return probe.getsockname()[1]
-
-
-def _listening(server: subprocess.Popen, port: int) -> bool:
-    deadline = time.monotonic() + _START_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return True
-        time.sleep(0.1)
-    return False
