@@ -10,7 +10,7 @@ from xmsearch.core.dataset import Dataset, Rows, Split, View
 from xmsearch.core.errors import InputError
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.data.splits import folds, splits
+from xmsearch.data.splits import default_rounds, folds, splits
 
 LABELS = np.random.default_rng(0).permutation(np.repeat(np.arange(8), 15))
 EVERY = Split("all", Rows(np.arange(120), np.arange(120)), Rows(np.arange(0), np.arange(0)))
@@ -144,3 +144,15 @@ def test_a_learning_curve_nests_its_training_sets_and_keeps_the_test(split, labe
         assert np.bincount(LABELS[small.train.x]).tolist() == [3] * 8
     with pytest.raises(InputError, match="asks for 119 items"):
         splits(replace(datasets[0], train_size=119), curve, 0, 1)
+
+
+def test_a_few_unseen_classes_get_a_second_round_of_folds():
+    dataset = make(np.arange(120), labelled=False, unseen_classes=True)
+    large = make(np.arange(300), labelled=False, unseen_classes=True)
+    assert default_rounds(dataset, EVERY) == 2
+    assert default_rounds(make(), EVERY) == 1
+    assert default_rounds(large, replace(EVERY, train=Rows(np.arange(300), np.arange(300)))) == 1
+    made = folds(dataset, EVERY, 3, 0, rounds=2)
+    assert plain(made[:3]) == plain(folds(dataset, EVERY, 3, 0))
+    assert len({tuple(fold.test.x) for fold in made}) == 6
+    assert np.bincount(np.concatenate([fold.test.x for fold in made])).tolist() == [2] * 120

@@ -12,6 +12,8 @@ from xmsearch.data.dealing import cut, divide, stacked, units_of
 from xmsearch.data.spec import DatasetSpec, SplitSpec
 
 _HOLD_OUT = 1 / 3
+_FEW_ITEMS = 300
+"""Below this, each of three folds has a gallery of under 100 items."""
 
 
 def splits(dataset: Dataset, spec: DatasetSpec, seed: int, repeats: int) -> list[list[Split]]:
@@ -31,18 +33,30 @@ def splits(dataset: Dataset, spec: DatasetSpec, seed: int, repeats: int) -> list
     return result
 
 
-def folds(dataset: Dataset, split: Split, k: int, seed: int) -> list[Split]:
+def folds(dataset: Dataset, split: Split, k: int, seed: int, rounds: int = 1) -> list[Split]:
     """``k`` validation folds of the training rows, which imitate the test and use none of its rows or its gallery's.
 
     One fold is a hold-out of a third. A split that has its own validation rows gives one fold, whatever ``k`` is.
+    Each of the ``rounds`` draws ``k`` folds anew.
     """
     rng = np.random.default_rng(seed)
     if split.validation is not None:
         parts = [(_without(split.train, split.validation), split.validation)]
     else:
         purpose = f"{k} validation folds (lower search.folds)" if k > 2 else "validation"
-        parts = divide(dataset, split.train, k, _HOLD_OUT, rng, purpose)
+        parts = [part for _ in range(rounds) for part in divide(dataset, split.train, k, _HOLD_OUT, rng, purpose)]
     return [_fold(dataset, split, f"fold{index}", kept, held, rng) for index, (kept, held) in enumerate(parts)]
+
+
+def default_rounds(dataset: Dataset, split: Split) -> int:
+    """Two rounds of folds where one would leave many settings tied: a few items or unseen classes to tell apart.
+
+    A query's rank then hangs on which few rivals share its fold, and a second round gives it others. Training rows
+    would be more rivals, but a method has fitted those, so they misjudge it (see "Folds" in ``docs/data.md``).
+    """
+    is_identification = dataset.unseen_classes or dataset.relevant == "item"
+    is_small = len(np.unique(stacked(dataset, split.train, "items"))) < _FEW_ITEMS
+    return 2 if is_identification and is_small and not dataset.leave_one_class_out else 1
 
 
 def _draw(dataset: Dataset, protocol: SplitSpec, name: str, rng: np.random.Generator) -> list[Split]:
