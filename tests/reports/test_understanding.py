@@ -6,6 +6,7 @@ import pytest
 from tests.reports.reading import of_kind, sections, texts
 from tests.reports.records import add_cell, add_method, add_run, dataset, family, layout, record, with_layouts
 from xmsearch.core.space import Choice
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.reports.document import Figure, Table
 from xmsearch.reports.results import Results
 from xmsearch.study.record import Trial
@@ -25,8 +26,8 @@ def test_scores_by_class_confusions_and_the_queries_that_differ_most():
     classes, confusions, _, differences = by_query([0, 0, 1, 1, 2, 2], [1, 4, 0, 1, 5, 0], a=a, b=b)
     assert classes == [["dog", "2", "0.300", "0.400"], ["emu", "1", "0.600", "0.600"], ["cat", "2", "0.800", "0.400"]]
     assert confusions == [
-        ["dog", "cat", "image_to_text", "2 of 2", "100%"],
-        ["cat", "emu", "image_to_text", "1 of 2", "50%"],
+        ["dog", "cat", "2 of 2", "image_to_text", "100%"],
+        ["cat", "emu", "1 of 2", "image_to_text", "50%"],
     ]
     assert [row[1:] for row in differences] == [
         ["0", "cat", "0.900", "0.100"],
@@ -39,7 +40,7 @@ def test_a_query_of_several_classes_counts_under_each():
     labels = np.array([[1, 1, 0], [0, 1, 0], [0, 0, 1]], bool)
     classes, confusions = by_query(labels, [2, 0, 2], a=[0.2, 0.6, 0.9])
     assert classes == [["cat", "1", "0.200"], ["dog", "2", "0.400"], ["emu", "1", "0.900"]]
-    assert [row[:2] + row[3:4] for row in confusions] == [["cat", "emu", "1 of 1"], ["dog", "emu", "1 of 2"]]
+    assert [row[:3] for row in confusions] == [["cat", "emu", "1 of 1"], ["dog", "emu", "1 of 2"]]
 
 
 def test_a_learning_curve_is_one_figure_and_only_its_largest_size_is_illustrated():
@@ -82,20 +83,24 @@ def test_the_validation_curve_rings_the_step_that_was_kept():
 @pytest.mark.parametrize(
     ("metric", "expected"),
     [
-        ("map", [["big", "2", "1 of 1", "0.700", "+0.000"], ["small", "1", "0 of 1", "0.300", "−0.400"]]),
-        ("foscttm", [["small", "1", "0 of 1", "0.300", "+0.000"], ["big", "2", "1 of 1", "0.500", "+0.200"]]),
+        ("map", [["big", "2", "1 of 1", "0.700", "0.600", "+0.000"], ["hog", "1", "0 of 1", "–", "0.200", "−0.400"]]),
+        (
+            "foscttm",
+            [["hog", "1", "0 of 1", "–", "0.200", "+0.000"], ["big", "2", "1 of 1", "0.500", "0.400", "+0.200"]],
+        ),
     ],
 )
-def test_an_encoder_is_worth_its_best_complete_trial(metric, expected):
+def test_encoders_are_compared_on_the_fold_that_pruned_trials_ran_too(metric, expected):
     study, name = record(dataset(), metrics=(metric,)), "preprocess.y.encoder"
-    add_cell(study, "a", spaces={"fixed": {name: Choice(["big", "small", "hog"])}})
-    trials = [("big", "complete", 0.7), ("big", "complete", 0.5), ("small", "complete", 0.3), ("hog", "pruned", 0.9)]
-    for number, (encoder, state, value) in enumerate(trials):
-        study.trials.append(Trial("wiki", "a", "fixed", number, state, value, {name: encoder}, []))
+    add_cell(study, "a", spaces={"fixed": {name: Choice(["big", "hog"])}})
+    trials = [("big", "complete", 0.7, 0.6), ("big", "complete", 0.5, 0.4), ("hog", "pruned", 0.2, 0.2)]
+    for number, (encoder, state, value, first_fold) in enumerate(trials):
+        study.outcomes[f"fold{number}"] = Outcome(scores={"average": {metric: first_fold}})
+        study.trials.append(Trial("wiki", "a", "fixed", number, state, value, {name: encoder}, [f"fold{number}"]))
     add_run(study, "a", 0, 0.5)
     rows = texts(sections(study)["Encoders"].blocks[0])
     assert rows[0][:2] == ["a", "text"]
-    assert [row[2:] for row in rows] == [*expected, ["hog", "1", "0 of 1", "no trial ran to the end", "–"]]
+    assert [row[2:] for row in rows] == expected
 
 
 def test_autos_members_and_their_weights():

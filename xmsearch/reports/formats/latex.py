@@ -45,7 +45,7 @@ _FRAGMENT_START = r"""\begingroup
 _FRAGMENT_END = r"""}%
 \leavevmode\ifdim\wd0>\linewidth\ifdefined\resizebox\resizebox{\linewidth}{!}{\box0}\else\box0\fi\else\box0\fi"""
 LINES_A_PAGE = 42
-LONG_NAME = 40
+LONG_NAME, LONGEST_WORD = 40, 30
 _LETTERS_A_LINE = 118
 _NAMED = {
     "\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater",
@@ -73,6 +73,14 @@ def escape(text: str) -> str:
     runs = groupby(unicodedata.normalize("NFC", one_line(text)), _has_glyph)
     parts = [_typeset("".join(run)) if known else _drawn("".join(run)) for known, run in runs]
     return "".join(parts)
+
+
+def _breakable(text: str) -> str:
+    """Escaped, with places to break a word that is too long for a column."""
+    if all(len(word) <= LONGEST_WORD for word in text.split()):
+        return escape(text)
+    pieces = re.findall(r"[ -~]{1,8}|[^ -~]+", unicodedata.normalize("NFC", text))
+    return r"\allowbreak{}".join(map(escape, pieces))
 
 
 def _has_glyph(letter: str) -> bool:
@@ -131,7 +139,7 @@ def _parts(block: Block) -> Iterator[str]:
         case Link():
             yield escape(f"{block.text} {block.file}.")
         case Listing():
-            lines = (escape(line).replace(" ", "\\ ") for line in block.text.expandtabs().splitlines())
+            lines = (_breakable(line).replace(" ", "\\ ") for line in block.text.expandtabs().splitlines())
             body = "\n".join(rf"\mbox{{}}{line}\par" for line in lines)
             yield f"{{\\ttfamily\\footnotesize\\raggedright\\setlength{{\\parskip}}{{0pt}}\n{body}}}"
         case Figure():
@@ -207,9 +215,7 @@ def _row(row: list[TableCell], *, breakable: bool = False) -> str:
 
 
 def _cell(cell: TableCell, breakable: bool) -> str:
-    long_word = breakable and any(len(word) > LONG_NAME - 10 for word in cell.text.split())
-    pieces = re.findall(r"[ -~]{1,8}|[^ -~]+", cell.text) if long_word else [cell.text]
-    text = r"\allowbreak{}".join(map(escape, pieces))
+    text = _breakable(cell.text) if breakable else escape(cell.text)
     if cell.bold:
         text = rf"\textbf{{{text}}}"
     return rf"{text}\textsuperscript{{{escape(cell.mark)}}}" if cell.mark else text

@@ -98,9 +98,9 @@ def _confusions(board: Leaderboard, label: str, runs: list[Queries]) -> Iterator
     for key in sorted(wrong, key=lambda key: (-wrong[key], -shares[key], key))[:MOST_CONFUSIONS]:
         direction, own_class, found_class = key
         share = TableCell(f"{shares[key]:.0%}", bar=shares[key])
-        rows.append([name(own_class), name(found_class), direction, f"{wrong[key]:,} of {asked[key[:2]]:,}", share])
+        rows.append([name(own_class), name(found_class), f"{wrong[key]:,} of {asked[key[:2]]:,}", direction, share])
     if rows:
-        columns = list(map(Column, ("query's class", "first result's class", "direction", "queries", "share")))
+        columns = list(map(Column, ("query's class", "taken for", "queries", "direction", "share")))
         note = "The most frequent cases in which a query's first result has none of its classes, over all the runs."
         yield Table(f"{board.name}: the classes that {board.flagged(label)} confuses", columns, rows, [note])
 

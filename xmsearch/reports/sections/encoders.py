@@ -1,66 +1,88 @@
 """What each encoder is worth, by the validation scores of the trials that used it."""
 
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from statistics import fmean
+from typing import NamedTuple
 
 from xmsearch.core.dataset import SIDES
 from xmsearch.reports import wording
 from xmsearch.reports.document import Column, Table, TableCell
 from xmsearch.reports.leaderboards import Leaderboard
-from xmsearch.reports.repeats import Series
+from xmsearch.reports.repeats import AVERAGE, Series
 from xmsearch.study.record import Trial
+
+
+class Search(NamedTuple):
+    """One search, as far as one view's encoder goes."""
+
+    trials: dict[str, list[Trial]]
+    """By encoder."""
+    chosen: set[str]
+    """Several, if the winner is a fusion."""
 
 
 def tables(board: Leaderboard) -> Iterator[Table]:
     rows: list[list[TableCell | str]] = []
     for label, series in board.series.items():
-        own = [row for view, searches in _searches_by_view(series).items() for row in _rows(series, view, searches)]
+        own = [row for view, searches in _by_view(series).items() for row in _rows(series, view, searches)]
         rows += [["" if place else label, *row] for place, row in enumerate(own)]
     if rows:
-        group = f"validation {wording.metric(board.first.record.manifest.objective)}"
-        columns = [*map(Column, ("method", "view", "encoder", "trials", "chosen"))]
-        columns += [Column("best trial", group), Column("against the best", group)]
+        group = f"best validation {wording.metric(board.first.record.manifest.objective)}"
+        columns = list(map(Column, ("method", "view", "encoder", "trials", "chosen")))
+        columns += [Column(title, group) for title in ("all folds", "first fold", "difference")]
         note = (
-            "The best trial that used the encoder, as a mean over the searches in which one ran to the end. The search "
-            "spends more trials on an encoder that does well, so the gap to one that got few may be overstated."
+            "Means over the searches. A pruned trial has only the first fold, so the difference from each search's "
+            "best encoder is taken there. An encoder that got few trials was tuned less, which may widen it."
         )
         yield Table(f"{board.name}: what each encoder is worth", columns, rows, [note])
 
 
-def _searches_by_view(series: Series) -> dict[str, list[list[tuple[str, Trial]]]]:
-    """For each view whose encoder was searched, each search's trials with their encoders."""
-    found: dict[str, list[list[tuple[str, Trial]]]] = {}
-    for (dataset, _), trials in series.searches.items():
+def _by_view(series: Series) -> dict[str, list[Search]]:
+    """For each view whose encoder was searched."""
+    found = defaultdict(list)
+    finals = {(run.dataset, run.split): run for run in series.runs}
+    for (dataset, split), trials in series.searches.items():
+        run = finals.get((dataset, split))
+        winners = [trial.params for trial in trials if run and trial.number == run.trial]
+        winners += [member["params"] for member in run.members] if run else []
         for side in SIDES:
-            name = f"preprocess.{side}.encoder"
-            if search := [(str(trial.params[name]), trial) for trial in trials if name in trial.params]:
-                found.setdefault(series.record.manifest.datasets[dataset].views[side], []).append(search)
+            name, by_encoder = f"preprocess.{side}.encoder", defaultdict(list)
+            for trial in trials:
+                if name in trial.params and trial.state != "failed":
+                    by_encoder[str(trial.params[name])].append(trial)
+            if by_encoder:
+                chosen = {str(params[name]) for params in winners if name in params}
+                found[series.record.manifest.datasets[dataset].views[side]].append(Search(by_encoder, chosen))
     return found
 
 
-def _rows(series: Series, view: str, searches: list[list[tuple[str, Trial]]]) -> Iterator[list[TableCell | str]]:
+def _rows(series: Series, view: str, searches: list[Search]) -> Iterator[list[TableCell | str]]:
     objective = series.record.manifest.objective
-    sign, digits = series.sign(objective), wording.decimals(objective)
-    tried = Counter(encoder for search in searches for encoder, _ in search)
-    winners = {id(trial) for trial in series.winners}
-    chosen = Counter(encoder for search in searches for encoder, trial in search if id(trial) in winners)
-    merits = [_best_merits(search, sign) for search in searches]
-    gaps = {name: [each[name] - max(each.values()) for each in merits if name in each] for name in tried}
-    order = sorted(tried, key=lambda name: (not gaps[name], -fmean(gaps[name] or [0])))
+    best_of, digits = max if series.sign(objective) > 0 else min, wording.decimals(objective)
+
+    def first_fold(trial: Trial) -> float | None:
+        return series.record.outcomes[trial.fits[0]].scores.get(AVERAGE, {}).get(objective) if trial.fits else None
+
+    def bests(value: Callable[[Trial], float | None]) -> list[dict[str, float]]:
+        """For each search, by encoder."""
+        scored = (
+            {name: [v for v in map(value, trials) if v is not None] for name, trials in search.trials.items()}
+            for search in searches
+        )
+        return [{name: best_of(values) for name, values in each.items() if values} for each in scored]
+
+    whole, first = bests(lambda trial: trial.value if trial.state == "complete" else None), bests(first_fold)
+    gaps = [{name: value - best_of(each.values()) for name, value in each.items()} for each in first]
+    tried = Counter(name for search in searches for name, trials in search.trials.items() for _ in trials)
+    order = sorted(tried, key=lambda name: (math.isnan(gap := _mean(gaps, name)), abs(gap)))
     for place, name in enumerate(order):
-        scores = ["no trial ran to the end", wording.MISSING]
-        if gaps[name]:
-            best = sign * fmean(each[name] for each in merits if name in each)
-            scores = [wording.score(best, digits=digits), wording.difference(sign * fmean(gaps[name]), digits)]
-        counts = f"{tried[name]:,}", f"{chosen[name]} of {len(searches)}"
-        yield ["" if place else view, TableCell(name, bold=not place), *counts, *scores]
+        chosen = f"{sum(name in search.chosen for search in searches)} of {len(searches)}"
+        scores = [wording.score(_mean(each, name), digits=digits) for each in (whole, first)]
+        scores.append(wording.difference(_mean(gaps, name), digits))
+        yield ["" if place else view, TableCell(name, bold=not place), f"{tried[name]:,}", chosen, *scores]
 
 
-def _best_merits(search: list[tuple[str, Trial]], sign: int) -> dict[str, float]:
-    """By encoder, its best validation score, turned so that more is better."""
-    best: dict[str, float] = {}
-    for encoder, trial in search:
-        if trial.state == "complete" and trial.value is not None:
-            best[encoder] = max(sign * trial.value, best.get(encoder, -float("inf")))
-    return best
+def _mean(searches: list[dict[str, float]], encoder: str) -> float:
+    return fmean([each[encoder] for each in searches if encoder in each] or [math.nan])
