@@ -43,10 +43,15 @@ class Network:
         """A float32 row for each value."""
         encode_batch = self._images if self.kind == "image" else self._texts
         size = 8 if self.kind == "image" and self.device == "cpu" else 32  # more images outgrow the CPU's cache
+        order = np.arange(len(values))
+        if self.kind == "text":  # texts of like length need little padding
+            tokens = self.processor(values, verbose=False)["input_ids"]
+            order = np.argsort(list(map(len, tokens)), kind="stable")
+        values = [values[place] for place in order]
         # TF32 would leave a GPU's features a thousandth away from a CPU's.
         with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             batches = [encode_batch(values[start : start + size]) for start in range(0, len(values), size)]
-            return self.recipe.head(torch.cat(batches)).cpu().numpy()
+            return self.recipe.head(torch.cat(batches)).cpu().numpy()[np.argsort(order)]
 
     def _texts(self, texts: list[str]) -> torch.Tensor:
         config = self.model.config.get_text_config()

@@ -145,7 +145,8 @@ def _lack(folder: Path, kind: str) -> str | None:
         )
     if kind == "text" and not _files(folder, _TOKENIZER):
         return "cannot encode texts: it has no tokenizer"
-    if kind == "image" and not _files(folder, _PROCESSOR):
+    from_timm = b'"pretrained_cfg"' in _files(folder, ("config.json",))[-1].read_bytes()  # it holds the preprocessing
+    if kind == "image" and not (from_timm or _files(folder, _PROCESSOR)):
         return "cannot encode images: it has no preprocessor_config.json"
     return None
 
