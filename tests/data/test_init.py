@@ -72,7 +72,7 @@ def test_photos_and_captions(tmp_path, init, images, name):
     pairs = {(photo_of[item][-8:], text) for item, text in zip(dataset.y.items, dataset.y.features.values, strict=True)}
     assert pairs == set(CAPTIONS)
     assert (dataset.fixed_split is not None) == (name == "karpathy.json")
-    assert "xmsearch[deep]" in (tmp_path / "study.yaml").read_text()
+    assert "`deep` extra" in (tmp_path / "study.yaml").read_text()
 
 
 def test_the_deep_encoders_are_named_where_they_are_installed(tmp_path, init, images, monkeypatch):

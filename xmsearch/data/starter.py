@@ -88,7 +88,7 @@ def _with_comments(text: str) -> str:
     if _has_deep_extra():
         return text
     for kind, name in _BUILT_IN.items():
-        comment = f'  # after pip install "xmsearch[deep]", try {_DEEP[kind]}'
+        comment = f"  # with the `deep` extra installed, try {_DEEP[kind]}"
         text = re.sub(rf"(?m)encoder: {name}$", rf"\g<0>{comment}", text, count=1)
     return text
 

@@ -219,7 +219,7 @@ def _columns(origin: str, body: Lines, width: int, separator: str, decimal: str)
     lines = list(body.values())
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
-    elif any(f'{separator} "' in line for line in lines if '"' in line):
+    elif any(f'{separator} "' in line for line in lines[:_SAMPLE_LINES]):
         lines = [_quoted(cells, separator) for cells in _cells(lines, separator)]  # Arrow wants no space before a quote
     data = "\n".join([*lines, ""]).encode()
     # Arrow's cost for each column of each block dominates in wide files, so blocks are large.
