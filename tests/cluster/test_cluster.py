@@ -1,6 +1,7 @@
 """One cluster, started by the recipes, and what happens to it in turn. The tests share it and run in order."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -11,10 +12,12 @@ import pytest
 
 import xmsearch
 from tests.cluster.machines import ADDRESSES, ROOT, network
-from tests.toy import GIVEN, recorded_fits, slow, wait_for, write_study
+from tests.cluster.test_transport import write_raw_study
+from tests.toy import GIVEN, recorded_fits, wait_for, write_study
 from xmsearch.study.ledger import read
 from xmsearch.tracking.location import QUIET
 
+pytestmark = pytest.mark.cluster
 HEAD, JOBS, MLFLOW = (f"{ADDRESSES['head']}:{port}" for port in (6379, 8265, 5000))
 RECIPES = ROOT / "cluster"
 
@@ -33,6 +36,15 @@ class Watched(Toy):
             time.sleep(0.05)
         return super().fit(X, Y, labels)
 '''
+ON_GPU = """
+import os
+import xmsearch
+
+class OnGpu(xmsearch.CCA):
+    def fit(self, X, Y, labels=None):
+        print(os.environ["CUDA_VISIBLE_DEVICES"])
+        return super().fit(X, Y, labels)
+"""
 AUDIT = """
 import json, sys, mlflow
 client = mlflow.MlflowClient(sys.argv[1])
@@ -60,7 +72,9 @@ def fits_on(machine):
 def lend(machine, site):
     path = f"{machine.home}:{machine.env['PYTHONPATH']}"  # so that a test can hide xmsearch from new processes
     site.worker = machine
-    site.worker_node = machine.start(RECIPES / "worker.sh", site.head.address, "--cpus", 1, PYTHONPATH=path)
+    site.worker_node = machine.start(
+        RECIPES / "worker.sh", site.head.address, "--cpus", 1, "--gpus", 1, PYTHONPATH=path
+    )
 
 
 def single_machine(site):
@@ -84,10 +98,10 @@ def site():
         site.head.env["MLFLOW_TRACKING_URI"] = f"http://me:planted-password@{MLFLOW}"
         not_root = ["unshare", "--user", "--map-user=65534"]  # PostgreSQL refuses root
         site.mlflow = site.head.start(*not_root, RECIPES / "mlflow.sh", "mlflow", MLFLOW)
-        site.head_node = site.head.start(RECIPES / "head.sh", site.head.address, "--cpus", 0)
+        site.head_node = site.head.start(RECIPES / "head.sh", site.head.address, "--cpus", 0, "--gpus", 0)
         lend(site.early, site)
         site.alone = site.laptop.xmsearch("run", study_on(site.laptop), "--out", "alone", "--workers", 1)
-        site.head_node.says("Nodes: 2, CPUs: 1")
+        site.head_node.says("Nodes: 2, CPUs: 1, GPUs: 1")
         yield site
 
 
@@ -133,7 +147,7 @@ def sent(site):
     laptop.env.pop("RAY_ADDRESS", None)
 
 
-@slow
+@pytest.mark.skipif(not os.environ.get("XMSEARCH_TEST_LONG"), reason="takes a minute: set XMSEARCH_TEST_LONG=1")
 def test_a_running_job_is_pulled_stopped_and_resumed(site, sent):
     laptop, study, where, remote, here = sent
     (site.worker.home / "fits").unlink(missing_ok=True)
@@ -169,13 +183,26 @@ def test_submit_and_pull(site, sent):
     wait_for(lambda: not any(log.stat().st_size for log in site.head.folder.rglob("job-driver-*-pull-*.log")))
 
 
+def test_raw_data_is_encoded_on_the_cluster_and_a_fit_gets_its_gpu(site):
+    laptop, study = site.laptop, write_raw_study(site.laptop.folder / "raw")
+    (study.parent / "on_gpu.py").write_text(ON_GPU)
+    spec = json.loads(study.read_text())
+    del spec["datasets"]["d"]["views"]["tags"]
+    study.write_text(json.dumps(spec | {"methods": {"gpu": {"use": "on_gpu.py:OnGpu", "gpus": 0.5}}}))
+    cache = {"XMSEARCH_CACHE": laptop.folder / "cache"}
+    assert "highest" in laptop.xmsearch("submit", study, "--address", JOBS, **cache).finish()
+    laptop.xmsearch("pull", study, "--address", JOBS).finish()
+    record = read(laptop.folder / "xmsearch-runs" / "raw")
+    assert {(outcome.failure, outcome.output) for outcome in record.outcomes.values()} == {("", "0\n")}
+
+
 @pytest.fixture(scope="module")
 def mistakes(site):
     """All started at once, since most of their time is spent waiting."""
     head, laptop, study = site.head, site.laptop, site.laptop.folder / "toy" / "study.yaml"
     edited = site.folder / "edited"
     shutil.copytree(Path(xmsearch.__file__).parent, edited / "xmsearch")
-    with (edited / "xmsearch" / "metrics.py").open("a") as file:
+    with (edited / "xmsearch" / "fitting" / "fit.py").open("a") as file:
         file.write("# another version\n")
     other = {"PYTHONPATH": f"{ROOT / 'tests' / 'guard'}:{edited}"}
     pretending = "import platform, ray; {}; from xmsearch.cli import main; main()".format
@@ -229,7 +256,7 @@ def test_nothing_calls_out_listens_widely_or_tells_a_secret(site):
         [JOBS, MLFLOW],
         [MLFLOW, JOBS],
     )
-    assert {path.name for path in site.head.home.iterdir()} <= {"xmsearch-runs"}
+    assert {path.name for path in site.head.home.iterdir()} <= {"xmsearch-runs", ".cache"}
 
     jobs = site.laptop.start("ray", "job", "list", "--address", f"http://{JOBS}").finish()
     assert "xmsearch.study" in jobs

@@ -2,9 +2,11 @@
 
 import socket
 
+import pytest
+
 from tests.cluster.machines import ADDRESSES, ROOT, network
 from tests.cluster.test_cluster import fits_on, study_on
-from tests.toy import recorded_fits, slow, wait_for
+from tests.toy import recorded_fits, wait_for
 
 CONFIG = """
 ClusterName=test
@@ -26,7 +28,7 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
 
-@slow
+@pytest.mark.cluster
 def test_a_study_that_runs_out_of_time_resumes():
     with network("slurmctld", "slurmd", "sbatch", "munged") as site:
         folder, head, late = site.folder, site.head, site.late
@@ -48,9 +50,12 @@ def test_a_study_that_runs_out_of_time_resumes():
         late.start("mkdir", head.home, head.folder / "t").finish()
         (head.home / "hold").touch()
         study, log, ledger = study_on(head), head.folder / "job.log", head.folder / "xmsearch-runs" / "toy"
+        head.env["SLURM_TMPDIR"] = str(head.folder / "t")
         recipe = ["--cpus-per-task=1", "--mem=4G", f"--output={log}", ROOT / "cluster" / "slurm.sbatch", study]
         job = head.start("sbatch", "--parsable", *recipe).finish().strip()
-        wait_for(lambda: len(fits_on(head)) > 3 and len(recorded_fits(ledger)) > 3)
+        [working] = wait_for(lambda: list(head.folder.glob("t/xmsearch.*/runs/toy")))
+        wait_for(lambda: len(fits_on(head)) > 3 and len(recorded_fits(working)) > 3)
+        assert not ledger.exists()  # SQLite runs on the node's own disk
         late.start("test", "-s", head.home / "fits").finish()
         head.start("scancel", "--batch", "--signal=TERM", job).finish()  # as a minute before the time limit
         wait_for(
@@ -62,7 +67,8 @@ def test_a_study_that_runs_out_of_time_resumes():
         (head.home / "hold").unlink()
         head.start("sbatch", "--nodes=1", *recipe).finish()
         wait_for(lambda: "±" in log.read_text())
-        assert before.items() < recorded_fits(ledger).items()
         wait_for(lambda: not head.start("squeue", "--noheader").finish())
+        assert before and before.items() < recorded_fits(ledger).items() and (ledger / "report.html").is_file()
+        assert not list(head.folder.glob("t/xmsearch.*"))
         assert "ExitCode=0:0" in head.start("scontrol", "show", "job", int(job) + 1).finish()
         assert not (folder / "refused").exists() and head.unroutable() == late.unroutable() == 0

@@ -14,6 +14,7 @@ import pytest
 
 from tests.toy import REDRAWN, TOY, finish, launch, marked, mlflow_runs, of_kind, recorded_fits, wait_for, write_study
 
+pytestmark = pytest.mark.slow
 KILLS = int(os.environ.get("XMSEARCH_KILLS", 3))
 TABLES = ("results.csv", "summary.csv", "trials.csv")
 

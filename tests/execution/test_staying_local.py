@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.toy import TOY, finish, launch, marked, recorded_fits, wait_for, write_study
 
@@ -20,6 +21,7 @@ def test_the_guard_refuses_before_the_call(tmp_path):
     assert "refused" in ended.stderr and "192.0.2.1" in (tmp_path / "log").read_text()
 
 
+@pytest.mark.slow
 def test_an_embedded_run_stays_on_loopback(tmp_path):
     home, cwd, temp = tmp_path / "home", tmp_path / "cwd", tmp_path / ("t" * 150)
     for folder in (home, cwd, temp):
@@ -27,7 +29,7 @@ def test_an_embedded_run_stays_on_loopback(tmp_path):
     study = write_study(tmp_path, search={"trials": 8}, methods={"toy": {"use": TOY, "params": {"pause": 0.1}}})
     # A bare environment: MLflow goes quiet by itself under CI or pytest, and no switch may be inherited.
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "TMPDIR": str(temp), "MPLCONFIGDIR": str(tmp_path / "fonts")}
-    env |= {"PYTHONPATH": str(GUARD), "XMSEARCH_GUARD_LOG": str(tmp_path / "refused")}
+    env |= {"PYTHONPATH": f"{GUARD}{os.pathsep}{GUARD.parents[1]}", "XMSEARCH_GUARD_LOG": str(tmp_path / "refused")}
     process = launch("run", study, "--out", tmp_path / "out", cwd=cwd, env=env)
     wait_for(lambda: recorded_fits(tmp_path / "out" / "toy") or process.poll() is not None)
     family = {child.pid for child in psutil.Process(process.pid).children(recursive=True)} | {process.pid}
@@ -36,7 +38,7 @@ def test_an_embedded_run_stays_on_loopback(tmp_path):
 
     assert not (tmp_path / "refused").exists(), (tmp_path / "refused").read_text()
     guarded = (tmp_path / "refused.seen").read_text()
-    assert all(name in guarded for name in ("xmsearch.tracking", "worker.py", "agent.py"))
+    assert all(name in guarded for name in ("-m xmsearch", "worker.py", "runtime_env"))
     assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert [*home.iterdir(), *cwd.iterdir(), *temp.iterdir()] == []
     assert "±" in out and all(" fits" in line for line in err.splitlines()), err

@@ -118,5 +118,8 @@ def test_a_module_of_the_users_is_carried_and_left_as_it_was(tmp_path, monkeypat
 
 
 def test_closures_differ_by_what_they_hold():
-    first, second = (find_function((lambda k: lambda value: k * value)(k), Path()) for k in (2, 3))
+    def times(factor):
+        return lambda value: factor * value
+
+    first, second = (find_function(times(factor), Path()) for factor in (2, 3))
     assert (first.load()(1), second.load()(1)) == (2, 3) and first.fingerprint != second.fingerprint

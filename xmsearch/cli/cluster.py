@@ -7,7 +7,7 @@ import time
 from contextlib import closing, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,6 +27,8 @@ RemoteOut = Annotated[
     str, typer.Option(metavar="DIR", help="The head's output folder; if relative, under the home folder there.")
 ]
 RetryFailed = Annotated[bool, typer.Option("--retry-failed", help="Run failed fits again.")]
+Refit = Annotated[list[str] | None, typer.Option(metavar="METHOD", help="Reuse none of this method's earlier fits.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Take over the folder of another study of the same name.")]
 
 _STARTED = "The ledger is on the head, in "
 _PULL_SECONDS = 3600
@@ -63,23 +65,27 @@ def submit(
     remote_out: RemoteOut = DEFAULT_OUT,
     wait: Annotated[bool, typer.Option(help="Follow the log to the end, or leave once the study has started.")] = True,
     retry_failed: RetryFailed = False,
+    refit: Refit = None,
+    replace: Replace = False,
 ) -> None:
     """Send a study, its data and its methods to a cluster, which runs it alone. Submitting again resumes."""
+    from xmsearch.remote.bundle import gather
     from xmsearch.remote.client import Remote
     from xmsearch.study.file import read_study
-    from xmsearch.study.plan import make_plan
 
-    file = read_study(study)
-    plan = make_plan(file)
-    remote = Remote(address, plan.spec.name, remote_out)
+    bundle = gather(read_study(study))
+    name = bundle.study.spec.name
+    options = [f"--refit={method}" for method in refit or ()]
+    options += [flag for flag, given in (("--retry-failed", retry_failed), ("--replace", replace)) if given]
+    remote = Remote(address, name, remote_out)
     place = ["--address", address]
     if remote_out != DEFAULT_OUT:
         place += ["--remote-out", remote_out]
     pulling = f"Results, at any time: {command('pull', study, *place)}"
     if job := remote.running():
-        raise XmsearchError(f"{plan.spec.name} is already running as job {job}\n{_controls(remote.jobs, job)}")
-    job = remote.submit(file, plan, retry_failed=retry_failed)
-    print(f"Submitted {plan.spec.name} as job {job}\n{_controls(remote.jobs, job)}\n{pulling}\n", flush=True)
+        raise XmsearchError(f"{name} is already running as job {job}\n{_controls(remote.jobs, job)}")
+    job = remote.submit(bundle, options)
+    print(f"Submitted {name} as job {job}\n{_controls(remote.jobs, job)}\n{pulling}\n", flush=True)
     try:
         status = _follow(remote.jobs, job, to_the_end=wait)
     except KeyboardInterrupt:
@@ -146,7 +152,11 @@ def pull(
 
 @on_head.command("run")
 def run_bundle(
-    out: Annotated[Path, typer.Option()], version: Annotated[str, typer.Option()], retry_failed: RetryFailed = False
+    out: Annotated[Path, typer.Option()],
+    version: Annotated[str, typer.Option()],
+    retry_failed: RetryFailed = False,
+    refit: Refit = None,
+    replace: Replace = False,
 ) -> None:
     """Run the study that Ray has unpacked into the working folder."""
     from xmsearch.fitting.versions import numerical_versions
@@ -155,21 +165,22 @@ def run_bundle(
         raise XmsearchError(f"xmsearch is {own}, but the study comes from {version}; install the same on both machines")
     from xmsearch import api
     from xmsearch.execution.jobs import keep_files_on_head
+    from xmsearch.execution.workers import Workers
     from xmsearch.remote.bundle import unpack
 
-    plan, out = unpack(Path.cwd()), Path.home() / out.expanduser()
+    bundle, out, address = unpack(Path.cwd()), Path.home() / out.expanduser(), os.environ["RAY_ADDRESS"]
     keep_files_on_head()
-    announce = cache(lambda: print(f"{_STARTED}{out / plan.spec.name}", flush=True))
-    with progress_display() as show:
+    announce = cache(lambda: print(f"{_STARTED}{out / bundle.study.spec.name}", flush=True))
+    with progress_display() as show, Workers(address, None) as workers:
 
         def report(progress: "Progress") -> None:
             announce()
             show(progress)
 
         try:
-            results = api.run(
-                plan, out=out, address=os.environ["RAY_ADDRESS"], retry_failed=retry_failed, on_progress=report
-            )
+            plan = bundle.plan(workers, report)
+            options: dict[str, Any] = {"retry_failed": retry_failed, "refit": refit or (), "replace": replace}
+            results = api.run(plan, out=out, address=address, on_progress=report, **options)
         except KeyboardInterrupt:
             print("Stopped. Every fit that had ended is recorded; submitting again resumes.")
             raise typer.Exit(130) from None

@@ -14,13 +14,25 @@ _REUSED = ("popen_loky",)
 @contextmanager
 def ended_afterwards(*, in_worker: bool) -> Iterator[None]:
     """End what is started inside. A worker leads a process group, which also holds those whose parent has gone."""
-    before = _descendants()
+    before, collected = _descendants(), _collected_children()
+    sparing: tuple[str, ...] = _SERVICES
     try:
         yield
-    except BaseException:
-        end((_descendants() | group() if in_worker else _descendants()) - before, sparing=_SERVICES)
-        raise
-    end(_descendants() - before, sparing=_SERVICES + _REUSED)
+        sparing += _REUSED
+    finally:
+        started = _descendants()
+        if in_worker and (started or _collected_children() != collected):
+            started |= group()
+        end(started - before, sparing)
+
+
+def _collected_children() -> int:
+    """A number that rises whenever a child has ended and been waited for."""
+    if os.name != "posix":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
 
 
 def end(processes: Iterable[psutil.Process], sparing: tuple[str, ...] = ()) -> None:

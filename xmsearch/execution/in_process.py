@@ -9,8 +9,8 @@ from xmsearch.core.memo import Memo
 from xmsearch.execution import machine
 from xmsearch.execution.job import MEMO_BYTES, Job, run_limited
 from xmsearch.execution.limits import Growth
-from xmsearch.fitting.fit import Fit, Material
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.request import Fit, Material
 
 
 class InProcessPool:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from xmsearch.core.errors import InputError
 from xmsearch.core.memo import Memo
 from xmsearch.execution import children, limits
-from xmsearch.fitting.fit import Fit, Material
 from xmsearch.fitting.isolation import import_libraries, run_fit
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.request import Fit, Material
 from xmsearch.usercode.code import MethodCode
 
 MEMO_BYTES = 512 * 2**20

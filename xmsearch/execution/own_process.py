@@ -15,9 +15,9 @@ from xmsearch.core.memo import Memo
 from xmsearch.execution import children
 from xmsearch.execution.job import MEMO_BYTES, Job, run_limited
 from xmsearch.execution.output import Tail
-from xmsearch.fitting.fit import Fit, Material
 from xmsearch.fitting.isolation import import_libraries
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.request import Fit, Material
 
 _FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT")
 
@@ -29,7 +29,7 @@ class Interrupted(Exception):
 def run_in_own_process(material: Material, job: Job, fit: Fit) -> Outcome:
     with tempfile.TemporaryDirectory() as scratch, Tail() as tail:
         started, result = Path(scratch, "started"), Path(scratch, "outcome")
-        command = [sys.executable, "-u", "-X", "faulthandler", "-m", __name__, scratch]
+        command = [sys.executable, "-u", "-m", __name__, scratch]
         pipes = {"stdin": subprocess.PIPE, "stdout": tail.file, "stderr": tail.file}
         with subprocess.Popen(command, **pipes) as child, suppress(BrokenPipeError):  # type: ignore[call-overload]
             pickle.dump(sys.path, child.stdin)

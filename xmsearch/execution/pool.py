@@ -20,8 +20,8 @@ from xmsearch.execution.head import lost
 from xmsearch.execution.job import Job, Resources
 from xmsearch.execution.own_process import Interrupted
 from xmsearch.execution.worker import run_batch
-from xmsearch.fitting.fit import Fit, Material
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.request import Fit, Material
 from xmsearch.fitting.versions import numerical_versions
 
 _BATCH_SECONDS = 0.25  # long enough to hide a task's overhead, short enough to lose little in a crash

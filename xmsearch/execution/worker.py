@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn
 
 from xmsearch.core import temporarily
 from xmsearch.core.dataset import Dataset, Split, View
@@ -16,11 +17,9 @@ from xmsearch.execution.job import MEMO_BYTES, Job, run_limited
 from xmsearch.execution.limits import Growth
 from xmsearch.execution.output import Tail
 from xmsearch.execution.own_process import run_in_own_process
-from xmsearch.fitting.fit import Fit, Material
 from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.request import Fit, Material
 from xmsearch.fitting.versions import numerical_versions
-
-__all__ = ["MEMO_BYTES", "Job", "call", "run_batch"]
 
 
 @dataclass
@@ -31,7 +30,7 @@ class _State:
     growth: Growth = field(default_factory=Growth)
     leaked: bool = False
     devices: str | None = None
-    """The GPUs that its first task could see. CUDA keeps to those."""
+    """The GPUs that its last task could see."""
 
 
 _state = cache(_State)
@@ -57,9 +56,10 @@ def run_batch(
     work = [(Material(dataset, split), fit) for fit, split in zip(fits, splits, strict=True)]
     state, outcomes = _state(), []
     with _reserved_gpus(job.gpus):
-        if isolate:
+        if isolate or _bound_to_other_gpus():
             return [run_in_own_process(material, job, fit) for material, fit in work]
-        _leave_if_unfit()
+        if state.leaked:
+            _make_way()
         for material, fit in work:
             outcomes.append(_run(material, job, fit))
             state.leaked = job.code.custom and state.growth.too_large(job.code, job.memory, state.memo.used)
@@ -71,7 +71,8 @@ def run_batch(
 def call(function: Callable[..., Any], arguments: tuple[Any, ...], gpus: float, versions: dict[str, str]) -> Any:
     _require(versions)
     with _reserved_gpus(gpus):
-        _leave_if_unfit()
+        if _bound_to_other_gpus():
+            _make_way()
         return function(*arguments)
 
 
@@ -94,16 +95,28 @@ def _require(versions: dict[str, str]) -> None:
 
 @contextmanager
 def _reserved_gpus(gpus: float) -> Iterator[None]:
-    """Ray shows a task the GPUs that it reserved, but shows all of them to one that reserved none."""
-    with temporarily.environment({} if gpus else {"CUDA_VISIBLE_DEVICES": ""}):
+    """Ray shows a task the GPUs that it reserved, in any order, but shows all of them to one that reserved none."""
+    devices = sorted(os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")) if gpus else []
+    with temporarily.environment({"CUDA_VISIBLE_DEVICES": ",".join(devices)}):
         yield
     if gpus and (torch := sys.modules.get("torch")):
         torch.cuda.empty_cache()  # the GPU's next task may run in another process
 
 
-def _leave_if_unfit() -> None:
-    """Ray then starts a new worker, and the task is sent again."""
-    state, devices = _state(), os.environ.get("CUDA_VISIBLE_DEVICES", "")
-    if state.leaked or state.devices not in (None, devices):
-        os._exit(0)
+def _bound_to_other_gpus() -> bool:
+    """Once CUDA is loaded, a process keeps the GPUs that it could see then."""
+    state, devices = _state(), os.environ["CUDA_VISIBLE_DEVICES"]
+    if state.devices not in (None, devices) and _cuda_loaded():
+        return True
     state.devices = devices
+    return False
+
+
+def _cuda_loaded() -> bool:
+    libraries = Path("/proc/self/maps")
+    return not libraries.exists() or b"libcuda.so" in libraries.read_bytes()
+
+
+def _make_way() -> NoReturn:
+    """Ray starts a new worker, and the task is sent again."""
+    os._exit(0)

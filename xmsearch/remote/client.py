@@ -13,9 +13,8 @@ from xmsearch.remote import ledgers
 from xmsearch.study.transfer import merge
 
 if TYPE_CHECKING:
+    from xmsearch.remote.bundle import Bundle
     from xmsearch.reports.results import Results
-    from xmsearch.study.file import StudyFile
-    from xmsearch.study.plan import Plan
 
 
 class Remote:
@@ -29,16 +28,14 @@ class Remote:
         """The id of the job that runs the study now."""
         return self.jobs.running(self._tags)
 
-    def submit(self, study: "StudyFile", plan: "Plan", *, retry_failed: bool) -> str:
-        """Returns the job's id."""
-        from xmsearch.remote import bundle
+    def submit(self, bundle: "Bundle", options: list[str]) -> str:
+        """The options are those of ``xmsearch run``. Returns the job's id."""
+        from xmsearch.remote.bundle import pack
 
-        options = [f"--version={numerical_versions()['xmsearch']}"]
-        if retry_failed:
-            options.append("--retry-failed")
+        options = [f"--version={numerical_versions()['xmsearch']}", *options]
         with tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "study.zip")
-            bundle.pack(study, plan, archive, limit=MAX_UPLOAD)
+            pack(bundle, archive, limit=MAX_UPLOAD)
             return self.jobs.start(self._command("run", *options), kind="run", tags=self._tags, archive=archive)
 
     def pull(self, out: Path) -> "Results":

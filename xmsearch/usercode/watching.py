@@ -78,8 +78,18 @@ def _label(path: Path, code: Carried) -> str:
 
 def unchanged(opened: Mapping[str, str], code: Carried | None = None) -> bool:
     """Whether the files that ``watched`` noted for ``code`` still hold the same."""
-    folder = str(code.folder) if code and code.folder else "."
-    return all(_digest(Path(label.replace(_BESIDE_CODE, folder, 1))) == known for label, known in opened.items())
+    return all(_digest(_place(label, code)) == known for label, known in opened.items())
+
+
+def nearby(opened: Mapping[str, str], code: Carried) -> dict[str, Path]:
+    """Those files that lie under the code's folder or the current one, by their path from there."""
+    paths = {_place(label, None): _place(label, code) for label in opened}
+    inside = {name: file for name, file in paths.items() if not name.is_absolute() and ".." not in name.parts}
+    return {name.as_posix(): file for name, file in inside.items() if file.is_file()}
+
+
+def _place(label: str, code: Carried | None) -> Path:
+    return Path(label.replace(_BESIDE_CODE, str(code.folder) if code and code.folder else ".", 1))
 
 
 def _digest(file: Path) -> str:
