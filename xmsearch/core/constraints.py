@@ -1,7 +1,7 @@
 """The values that a method's numeric parameters may take, as ``Matcher.constraints`` declares them."""
 
 from dataclasses import dataclass
-from math import inf, isfinite
+from math import inf
 from numbers import Integral, Real
 from typing import Any, Protocol
 
@@ -41,11 +41,13 @@ class Number:
     above: bool = False
 
     def allows(self, value: Any) -> bool:
-        if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
+        kind: type = Integral if self.whole else Real
+        is_number = isinstance(value, kind) and not isinstance(value, bool)
+        if not is_number:
             return False
         if self.above and value == self.low:
             return False
-        return self.low <= value <= self.high and (isinstance(value, Integral) or isfinite(value))
+        return bool(self.low <= value <= self.high and abs(value) < inf)
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"

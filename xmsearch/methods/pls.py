@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xmsearch.core.constraints import COUNT
+from xmsearch.core.constraints import COUNT, Constraint
 from xmsearch.core.matcher import Matcher, Side, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import Choice, DataProfile, Range, Space
@@ -51,7 +51,7 @@ class PLS(Matcher):
     )
     as_published: ClassVar = {"output": "y", "measure": "cosine"}
     options: ClassVar[Mapping[str, tuple[Any, ...]]] = {"output": ("x", "y"), "space": SPACES}
-    constraints: ClassVar = {"n_components": COUNT}
+    constraints: ClassVar[Mapping[str, Constraint]] = {"n_components": COUNT}
 
     def __init__(
         self, *, n_components: int = 20, output: str = "y", space: str = "output", measure: str = "cosine"

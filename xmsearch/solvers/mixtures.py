@@ -90,7 +90,7 @@ def class_mixture_distances(
         mixtures.append(fit_mixture(members, k_means(members, count, rng), FLOOR))
         owners += [label] * len(mixtures[-1].weights)
     distances = np.empty((len(rows), len(owners)))
-    for block in row_blocks(*rows.shape, 2**16):
+    for block in row_blocks(len(rows), rows.shape[1], entries=2**16):
         columns = np.ascontiguousarray(rows[block].T)
         distances[block] = np.concatenate([mixture.distances(columns) for mixture in mixtures]).T
     return distances, np.array(owners)
