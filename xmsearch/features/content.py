@@ -36,4 +36,4 @@ def file_key(path: Path) -> bytes:
 @lru_cache(maxsize=2**20)
 def _file_key(path: Path, *stamp: int) -> bytes:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).digest()

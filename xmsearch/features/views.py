@@ -98,7 +98,7 @@ def notes(view: View) -> tuple[str, ...]:
         subject = "as TF-IDF is sparse" if view.encoders else "is large and sparse"
         found.append(
             f"View {view.name!r} {subject}, so methods get a truncated SVD, learned on each fit's training rows: "
-            f"at most {COMPONENTS:,} components, unless `pca` gives another number."
+            f"at most {COMPONENTS:,} components, unless the pca option gives another number."
         )
     return tuple(found)
 

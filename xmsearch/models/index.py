@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -103,7 +104,8 @@ class Index:
             ]
             for block in row_blocks(len(asked[0]), len(self), 2**24):
                 parts = zip(weights, members, self.galleries, asked, strict=True)
-                yield sum(weight * gallery.scores(member, rows[block]) for weight, member, gallery, rows in parts)
+                scores = (weight * gallery.scores(member, rows[block]) for weight, member, gallery, rows in parts)
+                yield reduce(np.add, scores)
 
     def save(self, folder: str | Path) -> None:
         """Write the index, with a copy of its model. It replaces an index in the folder, and no other file."""

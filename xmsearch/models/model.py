@@ -139,8 +139,9 @@ def _check_format_1(model: Model, header: dict[str, Any], reader: Reader, origin
     if _count_arrays(header["state"]) != len(reader.arrays):
         raise mismatch
     if model.n_features and not model.code:
+        X, Y = (np.ones((2, width or 0)) for width in model.n_features)
         try:
-            model.similarity(*(np.ones((2, width or 0)) for width in model.n_features))
+            model.similarity(X, Y)
         except (ValueError, IndexError, TypeError) as error:
             raise mismatch from error
 
