@@ -140,3 +140,9 @@ def test_a_class_that_is_left_out_takes_its_copies_along():
     rows = np.r_[np.arange(60), 0]
     entry = {"labels": np.r_[LABELS, 1], "split": {"leave_one_class_out": True}}
     assert_apart(*divisions(views={"x": X[rows], "y": Y[rows]}, **entry), rows)
+
+
+def test_a_table_of_every_pair_holds_each_row_once():
+    photo, caption = np.repeat(np.arange(60), 3), np.arange(180) // 6 * 3 + np.arange(180) % 3
+    dataset, _ = divisions(views={"x": X[photo], "y": CAPTIONS[caption]}, items=photo // 2)
+    assert np.array_equal(dataset.x.features, X) and np.array_equal(dataset.y.features, CAPTIONS[:90])

@@ -190,3 +190,31 @@ def test_headings_are_found_in_any_letter_case_but_the_exact_one_wins(tmp_path, 
     for label in ("label", "Kind"):
         dataset = read(views={"x": {"file": "x.csv", "columns": ["f*"], "label": label}, "y": "y.npy"})
         assert np.array_equal(dataset.x.features, xyl[0]) and np.array_equal(dataset.x.labels, xyl[2])
+
+
+def with_empty_row(path, values, row, **columns):
+    frame = pd.DataFrame(values).add_prefix("f").assign(**columns)
+    frame.loc[row] = None
+    frame.to_csv(path, index=False)
+
+
+def test_an_empty_row_in_both_views_does_not_shift_the_labels(tmp_path, read, xyl):
+    for name, values in zip("xy", xyl, strict=False):
+        with_empty_row(tmp_path / f"{name}.csv", values, 7)
+    (tmp_path / "l.txt").write_text("\n".join(map(str, [0, *xyl[2][1:]])))
+    with pytest.raises(InputError, match="line 9 is empty"):
+        read(views=TABLES, labels="l.txt")
+
+
+def test_empty_rows_do_not_shift_views_that_bring_their_own_labels(tmp_path, read, xyl):
+    for name, values, row in zip("xy", xyl, (2, 7), strict=False):
+        with_empty_row(tmp_path / f"{name}.csv", values, row, label=np.repeat(list("abc"), 10))
+    with pytest.raises(InputError, match="is empty"):
+        read(views={name: {"file": file, "label": "label"} for name, file in TABLES.items()})
+
+
+def test_an_empty_row_does_not_shift_a_split(tmp_path, read, xyl):
+    for name, values in zip("xy", xyl, strict=False):
+        with_empty_row(tmp_path / f"{name}.csv", values, 7)
+    with pytest.raises(InputError, match="line 9 is empty"):
+        read(views=TABLES, split={"train_first": 20})

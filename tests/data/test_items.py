@@ -205,3 +205,15 @@ def test_each_part_may_number_its_own_items(read):
 def test_mistakes_about_roles_are_named(entry, message):
     with pytest.raises(ValidationError, match=message):
         DatasetSpec(**{"source": "files"} | entry)
+
+
+def test_unseen_classes_are_in_the_gallery_of_their_folds(read):
+    labels = np.arange(36) // 4
+
+    def rows(some):
+        return {"views": {"a": IMAGES[some], "b": CAPTIONS[:36][some]}, "labels": labels[some]}
+
+    dataset = read(train=rows(np.arange(28)), test=rows([28, 29, 32, 33]), gallery=rows(np.r_[0:28, 30, 31, 34, 35]))
+    for fold in folds(dataset, dataset.fixed_split, 3, 0):
+        assert set(labels[fold.test.x]) == set(labels[fold.gallery.y]) - set(labels[fold.train.y])
+        assert sorted([*fold.test.x, *fold.gallery.y]) == list(range(28))

@@ -35,7 +35,7 @@ def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Datas
             y=views[y],
             labelled=bool(classes),
             relevant="item" if by_item else "class",
-            gallery=roles.gallery_kind(data, spec),
+            gallery="test" if by_item else roles.gallery_kind(data, spec),
             unseen_classes=not classes or protocol.leave_one_class_out or protocol.unseen_classes,
             queries=tuple(side for side, view in (("x", x), ("y", y)) if view in queries),
             fixed_split=roles.fixed_split({x: data.views[x], y: data.views[y]}, spec),
@@ -62,9 +62,9 @@ def _selected(collection: Collection, spec: DatasetSpec, notes: list[str]) -> di
     views, protocol = {name: collection.views[name] for name in spec.view_names}, spec.protocol
     if spec.classes:
         views = keep_classes(views, spec.classes)
-    leaves_classes_out = protocol is not None and (
-        protocol.leave_one_class_out or (protocol.unseen_classes and spec.source == "ixmas")
-    )
+    # A source that leaves classes out has groups that span all of them, as actors do actions.
+    by_default = (SOURCES[spec.source].split or {}).get("leave_one_class_out")
+    leaves_classes_out = protocol and (protocol.leave_one_class_out or (by_default and protocol.unseen_classes))
     for name, view in views.items():
         keep = np.ones(len(view), dtype=bool) if view.roles is None else view.roles != Role.UNUSED
         if view.labels is not None:
@@ -190,6 +190,8 @@ def _find_unseen(dataset: Dataset, notes: list[str]) -> Dataset:
 def _check_scorable(dataset: Dataset, notes: list[str]) -> None:
     """Refuses a protocol in which queries have nothing to find."""
     split = dataset.fixed_split
+    if split is None and dataset.gallery == "train" and dataset.unseen_classes:
+        raise InputError("`gallery: train` holds nothing relevant, since each class has just one item")
     test = Rows(np.arange(len(dataset.x)), np.arange(len(dataset.y))) if split is None else split.test
     gallery = test
     if split is not None:

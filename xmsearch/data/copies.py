@@ -74,17 +74,20 @@ def _sizes(values: np.ndarray) -> np.ndarray:
 def _each_row_once(
     views: dict[str, RawView], hashes: dict[str, np.ndarray], spec: DatasetSpec, notes: list[str]
 ) -> tuple[dict[str, RawView], dict[str, np.ndarray]]:
-    """Where all the rows of an item are equal, only the first stays."""
+    """Leaves out the rows that an item repeats. Two of its captions that happen to be equal both stay."""
     views, hashes = dict(views), dict(hashes)
     for name, view in views.items():
         sizes = _sizes(view.slots)
         if sizes.max() == 1 or spec.has_copies(name) is False:
             continue
-        keep = _sizes(combined(view.slots, hashes[name])) < sizes
-        keep[first_rows(view.slots)] = True
+        sets = combined(view.slots, hashes[name])
+        repeats = _sizes(sets)
+        is_wholesale = np.mean(repeats > 1) >= 0.5 or spec.has_copies(name)
+        keep = np.zeros(len(view), dtype=bool) if is_wholesale else repeats < sizes
+        keep[first_rows(sets)] = True
         if not keep.all():
             notes.append(
-                f"View {name!r} repeats rows up to {sizes[~keep].max()} times, as an image is for its captions. "
+                f"View {name!r} repeats rows up to {repeats[~keep].max()} times, as an image is for its captions. "
                 f"Each counts once, which leaves {keep.sum()} of {len(view)} (see `copies:`)."
             )
             views[name], hashes[name] = view.take(np.flatnonzero(keep)), hashes[name][keep]
@@ -115,7 +118,7 @@ def _copied_rows(name: str, view: RawView, hashes: np.ndarray, spec: DatasetSpec
 
 def _most_copies(n_rows: int) -> int:
     """A row that occurs more often than this is a common value, such as what stands for a missing text."""
-    return max(10, n_rows // 10)
+    return max(10, n_rows // 20)
 
 
 def _class_numbers(labels: np.ndarray) -> np.ndarray:

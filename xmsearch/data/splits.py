@@ -98,15 +98,21 @@ def _fold(dataset: Dataset, split: Split, name: str, kept: Rows, held: Rows, rng
     """A fold whose gallery is to its queries what the test's gallery is to the test rows."""
     if dataset.leave_one_class_out:
         return Split(name, kept, held, gallery=split.train)
-    if dataset.gallery == "train":
+    if dataset.gallery == "test":
+        return Split(name, kept, held)
+    if dataset.gallery == "train" and not dataset.unseen_classes:
         return Split(name, kept, held, gallery=kept)
-    if dataset.gallery == "apart":
-        return Split(name, kept, *_queries_and_gallery(dataset, held, rng))
-    return Split(name, kept, held)
+    queries, gallery = _queries_and_gallery(dataset, held, rng)
+    if dataset.gallery == "train":
+        gallery = Rows(np.union1d(kept.x, gallery.x), np.union1d(kept.y, gallery.y))
+    return Split(name, kept, queries, gallery)
 
 
-def _queries_and_gallery(dataset: Dataset, held: Rows, rng: np.random.Generator) -> tuple[Rows, Rows | None]:
-    """Held-out rows in two halves of each class, so that a query finds neither its partner nor a training row."""
+def _queries_and_gallery(dataset: Dataset, held: Rows, rng: np.random.Generator) -> tuple[Rows, Rows]:
+    """Held-out rows in two halves of each class, so that a query finds neither its partner nor a training row.
+
+    Rows too few to be halved serve as both.
+    """
     units = units_of(replace(dataset, unseen_classes=False), held)
     is_query = np.zeros(len(units), dtype=bool)
     is_query[units.shuffled(rng)[1::2]] = True
@@ -116,5 +122,5 @@ def _queries_and_gallery(dataset: Dataset, held: Rows, rng: np.random.Generator)
         (dataset.y.labels[queries.y], dataset.x.labels[gallery.x]),
     ):
         if not classes_in(sought) & classes_in(offered):
-            return held, None
+            return held, held
     return queries, gallery

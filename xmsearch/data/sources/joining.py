@@ -127,7 +127,7 @@ def _adopt_ids(entries: Entries, *, paired: bool) -> None:
 def _row_numbers(view: Entry, ids: np.ndarray) -> np.ndarray | None:
     """The view's row numbers, if another view's ids point at each of them. None if the two go row by row."""
     start = counts_from(ids)
-    if start is not None and len(set(ids.tolist())) == len(view):
+    if start is not None and len(set(ids.tolist())) == len(view) and not view.table.shifted:
         return np.arange(start, start + len(view)).astype(str)
     if len(ids) != len(view):
         raise InputError(f"items: nothing says which item each row of view {view.views[0]!r} belongs to")

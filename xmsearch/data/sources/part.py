@@ -14,6 +14,7 @@ from xmsearch.data.sources.entries import Entries, Entry, open_entries
 from xmsearch.data.sources.given import roles_from_lists, roles_from_words
 from xmsearch.data.sources.ids import refuse_other_order
 from xmsearch.data.sources.joining import Join
+from xmsearch.data.sources.orientation import orient
 from xmsearch.data.sources.leaks import refuse_leak
 from xmsearch.data.sources.names import labels_of, names_of
 from xmsearch.data.spec import DatasetSpec, PartSpec
@@ -126,6 +127,8 @@ def _is_paired(spec: DatasetSpec, entries: Entries, values: dict[Entry, np.ndarr
         return True
     first, *others = entries.holding("labels")
     if all(np.array_equal(values[first], values[other]) for other in others):
+        tables = [entry.table for entry in (*entries.views, first, *others)]
+        orient(tables, [True] * len(tables), len(entries.views), notes)  # refuses empty lines that shift the rows
         notes.append("The views' labels agree row by row, so rows are taken as pairs (see `paired:`).")
         return True
     if len(set(map(len, entries.views))) == 1:

@@ -12,6 +12,7 @@ from xmsearch.data.sources.blocks import features_of
 from xmsearch.data.sources.collection import Collection, RawView, stack, train_then_test
 from xmsearch.data.sources.orientation import with_samples
 from xmsearch.data.spec import DatasetSpec, FileSpec
+from xmsearch.features.preprocessing import is_sparse
 
 CLASSES = ("art", "biology", "geography", "history", "literature", "media", "music", "royalty", "sport", "warfare")
 _REDUCED = ("art", "biology", "literature", "sport", "warfare")
@@ -24,18 +25,15 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
     parts = [_labels(library, folder / f"{part}set_txt_img_cat.list") for part in ("train", "test")]
     labels, sizes = np.concatenate(parts), [len(part) for part in parts]
     views, notes = {}, list[str]()
-    is_replaced = False
     for view, letter in (("image", "I"), ("text", "T")):
         own = [part.files[view] for part in spec.parts.values() if view in part.files]
         files = own or [FileSpec(file=f"{folder / 'raw_features.mat'}:{letter}_{part}") for part in ("tr", "te")]
         features = _features(library, files, sizes if len(files) == 2 else [len(labels)], notes)
         views[view] = RawView.in_order(features, labels=labels, roles=train_then_test(*sizes))
         if own:
-            is_replaced = True
             notes.append(f"The {view} features are from {own[0].file}, not the published ones.")
-    published = (
-        not is_replaced and digest([view.features for view in views.values()], labels.tolist(), sizes) == _PUBLISHED
-    )
+    matrices = [view.features for view in views.values()]
+    published = not any(map(is_sparse, matrices)) and digest(matrices, labels.tolist(), sizes) == _PUBLISHED
     if spec.source == "wiki":
         return Collection(views, features="wiki-sift-lda" if published else "", notes=notes)
     views = {name: view.take(np.flatnonzero(np.isin(labels, _REDUCED))) for name, view in views.items()}
