@@ -15,6 +15,7 @@ from tests.cluster.machines import ADDRESSES, ROOT, network
 from tests.cluster.test_transport import write_raw_study
 from tests.toy import GIVEN, recorded_fits, wait_for, write_study
 from xmsearch.study.ledger import read
+from xmsearch.study.stored import layout
 from xmsearch.tracking.location import QUIET
 
 pytestmark = pytest.mark.cluster
@@ -194,6 +195,8 @@ def test_raw_data_is_encoded_on_the_cluster_and_a_fit_gets_its_gpu(site):
     laptop.xmsearch("pull", study, "--address", JOBS).finish()
     record = read(laptop.folder / "xmsearch-runs" / "raw")
     assert {(outcome.failure, outcome.output) for outcome in record.outcomes.values()} == {("", "0\n")}
+    photos = layout(laptop.folder / "xmsearch-runs" / "raw", "d").dataset.x.features
+    assert photos.values[0] == str(study.parent / "photos" / "00.png")
 
 
 @pytest.fixture(scope="module")

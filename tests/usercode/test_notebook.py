@@ -7,9 +7,12 @@ import pickle
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from xmsearch.core.errors import InputError
+from xmsearch.features.preprocessing import Preprocessor
+from xmsearch.models.model import Model
 from xmsearch.usercode.code import MethodCode, find, fingerprint
 from xmsearch.usercode.functions import find_function
 from xmsearch.usercode.importing import modules_restored
@@ -123,3 +126,42 @@ def test_closures_differ_by_what_they_hold():
 
     first, second = (find_function(times(factor), Path()) for factor in (2, 3))
     assert (first.load()(1), second.load()(1)) == (2, 3) and first.fingerprint != second.fingerprint
+
+
+NETWORK = """
+import torch
+from torch import nn
+
+def squash(rows):
+    return torch.tanh(rows)
+
+class Head(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.layer, self.activation = nn.Linear(width, 3), squash
+
+    def forward(self, rows):
+        return self.activation(self.layer(rows))
+
+class Mine(Matcher):
+    def fit(self, X, Y, labels=None):
+        self.heads_ = {"x": Head(X.shape[1]), "y": Head(Y.shape[1])}
+        return self
+
+    @torch.no_grad()
+    def embed(self, data, view):
+        return self.heads_[view](torch.tensor(data, dtype=torch.float32)).numpy()
+"""
+
+
+@pytest.mark.deep
+def test_a_network_from_a_notebook_is_saved_as_text_and_tensors():
+    pytest.importorskip("torch")
+    code = code_of(SETUP, NETWORK)
+    rows = np.random.default_rng(0).normal(size=(5, 4))
+    preprocessors = {side: Preprocessor() for side in "xy"}
+    for each in preprocessors.values():
+        each.fit_transform(rows)
+    model = Model(code.load()().fit(rows, rows), preprocessors, ("a", "b"), code=code)
+    again = Model.from_files(model.files(), trust_code=True)
+    assert code.uses_torch and np.array_equal(again.similarity(rows, rows), model.similarity(rows, rows))

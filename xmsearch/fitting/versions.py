@@ -8,6 +8,8 @@ from pathlib import Path
 from xmsearch import __version__
 from xmsearch.core.hashing import digest
 
+_ON_WORKERS = ("core", "solvers", "methods", "features", "evaluation", "usercode", "models", "fitting", "execution")
+
 
 def _installed(name: str) -> str:
     try:
@@ -20,12 +22,12 @@ def _installed(name: str) -> str:
 def numerical_versions() -> dict[str, str]:
     """What every node must share with the driver for a fit to give the same result anywhere."""
     package = Path(__file__).parents[1]
-    patterns = [f"{layer}/*.py" for layer in ("core", "solvers", "methods", "features", "evaluation", "fitting")]
-    source = digest(sorted(file.read_text("utf-8") for pattern in patterns for file in package.glob(pattern)))
+    source = digest(sorted(file.read_text("utf-8") for part in _ON_WORKERS for file in package.glob(f"{part}/*.py")))
     libraries = {name: _installed(name) for name in ("numpy", "scipy", "scikit-learn", "numba", "spams-bin")}
     return {"xmsearch": f"{__version__}+{source[:8]}", **libraries}
 
 
 def all_versions() -> dict[str, str]:
     tools = {name: _installed(name) for name in ("ray", "optuna", "mlflow")}
+    tools |= {name: version for name in ("torch", "transformers") if (version := _installed(name)) != "missing"}
     return {**numerical_versions(), **tools, "python": platform.python_version(), "platform": platform.platform()}

@@ -1,9 +1,11 @@
 """A checked study with its data and its users' code, as one zip file of text, arrays and images."""
 
 import json
+import re
 import shutil
 import zipfile
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
@@ -20,6 +22,7 @@ from xmsearch.models.deserialise import Reader
 from xmsearch.models.serialise import Writer
 from xmsearch.study.file import StudyFile, read_study
 from xmsearch.study.folder import origin_of
+from xmsearch.study.ledger import LedgerWriter
 from xmsearch.study.method import Method
 from xmsearch.study.metrics import find_metrics
 from xmsearch.study.plan import Plan, check_combinations, load_datasets, load_methods, make_plan
@@ -30,6 +33,7 @@ from xmsearch.usercode.functions import UserFunction
 
 _FOLDER = "xmsearch-bundle"  # beside it go the files that a user's encoder reads
 _INDEX = f"{_FOLDER}/bundle.json"
+_IMAGES = f"{_FOLDER}/images"  # each under its whole path, which a pull restores
 
 Datasets = dict[str, list[Dataset]]
 
@@ -105,7 +109,7 @@ def pack(bundle: Bundle, file: Path, *, limit: int) -> None:
             files |= watching.nearby(encoder.opened, function)
 
     def inside(path: str) -> str:
-        name = f"{_FOLDER}/images/{digest(str(Path(path).parent))[:12]}/{Path(path).name}"
+        name = f"{_IMAGES}/{Path(path).resolve().as_posix().lstrip('/')}"
         files[name] = Path(path)
         return name
 
@@ -157,3 +161,13 @@ def unpack(folder: Path) -> Bundle:
     return Bundle(
         read_study(folder / index["study"]), index["origin"], datasets, content["codes"], content["functions"]
     )
+
+
+def restore_image_paths(folder: Path) -> None:
+    """Have a ledger from the head name the images where they were packed from, so that a report here can show them."""
+    on_head = re.compile(f'"[^"]*/{_IMAGES}/'.encode())
+    with closing(LedgerWriter(folder)) as ledger:
+        for owner in (f"layout {name}" for name in ledger.manifest().datasets):
+            if files := ledger.files(owner):
+                ledger.set_files(owner, files | {"layout.json": on_head.sub(b'"/', files["layout.json"])})
+        ledger.commit()

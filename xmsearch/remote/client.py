@@ -10,10 +10,10 @@ from xmsearch.core import temporarily
 from xmsearch.execution.jobs import MAX_UPLOAD, Jobs
 from xmsearch.fitting.versions import numerical_versions
 from xmsearch.remote import ledgers
+from xmsearch.remote.bundle import Bundle, pack, restore_image_paths
 from xmsearch.study.transfer import merge
 
 if TYPE_CHECKING:
-    from xmsearch.remote.bundle import Bundle
     from xmsearch.reports.results import Results
 
 
@@ -28,10 +28,8 @@ class Remote:
         """The id of the job that runs the study now."""
         return self.jobs.running(self._tags)
 
-    def submit(self, bundle: "Bundle", options: list[str]) -> str:
+    def submit(self, bundle: Bundle, options: list[str]) -> str:
         """The options are those of ``xmsearch run``. Returns the job's id."""
-        from xmsearch.remote.bundle import pack
-
         options = [f"--version={numerical_versions()['xmsearch']}", *options]
         with tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "study.zip")
@@ -47,6 +45,7 @@ class Remote:
                     ledgers.decode(lines, Path(scratch))
             finally:
                 self.jobs.stop(job)
+            restore_image_paths(Path(scratch))
             merge(Path(scratch), out / self._name)
         from xmsearch import api
 

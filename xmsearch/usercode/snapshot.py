@@ -16,6 +16,7 @@ from xmsearch.core.hashing import digest
 
 MODULE = "xmsearch_notebook"
 """Where the copied classes say they come from, and where a saved model keeps their text."""
+_DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 
 
 def importable(value: Any) -> bool:
@@ -24,9 +25,6 @@ def importable(value: Any) -> bool:
         found = reduce(getattr, value.__qualname__.split("."), sys.modules[value.__module__])
         return found is value and value.__module__ not in ("__main__", MODULE)
     return isinstance(value, type) and value.__module__ == "builtins" and not value.__flags__ & _DEFINED_IN_PYTHON
-
-
-_DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,12 @@ class Snapshot:
         """A new copy, which shares no state with the original or with another copy."""
         reader = _Reader(io.BytesIO(self.pickled))
         value = reader.load()
-        for made in reader.classes:
-            made.__module__ = MODULE
-            made.__qualname__ = made.__qualname__.rpartition("<locals>.")[2]
+        home = getattr(value, "__module__", None)
+        for made in reader.made:
+            if made.__module__ in (home, "__main__"):
+                made.__module__ = MODULE
+            if isinstance(made, type):
+                made.__qualname__ = made.__name__ if "<locals>" in made.__qualname__ else made.__qualname__
         return value
 
 
@@ -68,16 +69,22 @@ class _Reader(pickle.Unpickler):
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.classes: list[type] = []
+        self.made: list[Any] = []
+        """The classes and functions that came by value."""
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
-        return partial(self._new_class, found) if name == "_make_skeleton_class" else found
+        builders = {"_make_skeleton_class": self._new_class, "_make_function": self._new_function}
+        return partial(builders[name], found) if name in builders else found
 
     def _new_class(self, make: Callable[..., type], *arguments: Any) -> type:
         *definition, _tracking_id, extra = arguments
-        self.classes.append(make(*definition, None, extra))
-        return self.classes[-1]
+        self.made.append(make(*definition, None, extra))
+        return self.made[-1]
+
+    def _new_function(self, make: Callable[..., FunctionType], *arguments: Any) -> FunctionType:
+        self.made.append(make(*arguments))
+        return self.made[-1]
 
 
 class Outline:

@@ -93,7 +93,7 @@ def _outline(node: Any) -> Any:
     if not isinstance(node, ast.AST):
         return repr(node)
     match node:
-        case ast.Raise(exc=ast.Call(func=kind)):
+        case ast.Raise(exc=ast.Call(func=kind, args=words)) if _is_message(kind, words):
             return ["Raise", _outline(kind)]
         case ast.Assert(test=test):
             return ["Assert", _outline(test)]
@@ -104,6 +104,12 @@ def _outline(node: Any) -> Any:
     # Newer Pythons add fields, which are empty in code that older ones can run.
     fields = {name: value for name, value in ast.iter_fields(node) if value is not None and value != []}
     return [type(node).__name__, {name: _outline(fields[name]) for name in fields.keys() - _IGNORED_FIELDS}]
+
+
+def _is_message(kind: ast.expr, arguments: list[ast.expr]) -> bool:
+    """Other exceptions may carry a result to code that catches them."""
+    texts = all(isinstance(argument, ast.Constant | ast.JoinedStr) for argument in arguments)
+    return texts or ast.unparse(kind).endswith(("Error", "Exception"))
 
 
 def _says_nothing(statement: Any) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -23,6 +24,7 @@ class _Accesses:
     def __init__(self) -> None:
         self.read: set[str] = set()
         self.written: set[str] = set()
+        self.other_threads = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
 
 
 @cache
@@ -33,6 +35,8 @@ def _listen() -> None:
         if not _watchers or event not in ("open", "sqlite3.connect") or isinstance(arguments[0], int):
             return
         path, accesses = os.fsdecode(arguments[0]), _watchers[-1]
+        if threading.get_ident() in accesses.other_threads:
+            return
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         (accesses.written if writes else accesses.read).add(path)
 
