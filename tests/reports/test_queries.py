@@ -120,6 +120,7 @@ def test_the_table_command_prints_the_reported_score(captioned):
     assert f"{100 * reported(captioned, 'cca', 'average'):.1f} ± " in CliRunner().invoke(app, arguments).output
 
 
+@pytest.mark.slow
 def test_examples_show_the_data_in_a_file_that_stays_here_unless_asked(tmp_path):
     rng, words = np.random.default_rng(0), ["red <b>secret</b> apple", "blue secret sea"]
     (tmp_path / "images").mkdir()
@@ -143,6 +144,25 @@ def test_examples_show_the_data_in_a_file_that_stays_here_unless_asked(tmp_path)
     write(results, results.folder)
     assert examples in uploads(results.folder)
     assert "cannot be read now" in examples.read_text(encoding="utf-8")
+
+
+def test_a_stopped_study_shows_no_score_of_the_one_before_it(tmp_path):
+    rng = np.random.default_rng(0)
+    data = {"source": "files", "views": {"a": rng.random((30, 4)), "b": rng.random((30, 4))}}
+    study = {"name": "edited", "repeats": 1, "datasets": {"d": data}, "methods": {"before": {"use": "random"}}}
+    folder = xmsearch.run(study, out=tmp_path, workers=0).folder
+    visible = []
+
+    def press_ctrl_c(_):
+        visible.extend(uploads(folder))
+        raise KeyboardInterrupt
+
+    study["methods"] = {"after": {"use": "cca"}}
+    with pytest.raises(KeyboardInterrupt):
+        xmsearch.run(study, out=tmp_path, workers=0, on_progress=press_ctrl_c)
+    assert not visible
+    assert "stopped before its end" in (folder / "report.html").read_text(encoding="utf-8")
+    assert "before" not in (folder / "summary.csv").read_text(encoding="utf-8")
 
 
 def test_a_ledger_of_format_1_says_what_needs_a_rerun(tmp_path):

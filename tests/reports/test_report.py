@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tests.reports.reading import of_kind, sections, texts
-from tests.reports.records import add_cell, add_method, add_run, dataset, family, full, record
+from tests.reports.records import SPACE, add_cell, add_method, add_run, dataset, family, full, record
+from xmsearch.core.space import Choice
 from xmsearch.reports.document import STYLES, Alert, Figure, Table
 from xmsearch.reports.report import report
 from xmsearch.reports.results import Results
@@ -167,6 +168,14 @@ def test_search_history_falls_where_lower_is_better():
     study = full(["a"], metrics=("foscttm",))
     (figure,) = of_kind(sections(study)["Search history"], Figure)
     assert figure.panels[0].lines[0].y == np.minimum.accumulate([trial.value for trial in study.trials]).tolist()
+
+
+def test_the_importance_of_a_choice_among_lists():
+    study = full(["a"], sweeps=False)
+    study.manifest.cells[0].spaces = {"fixed": {"gamma": SPACE["gamma"], "hidden": Choice([[64], [64, 32]])}}
+    for trial in study.trials:
+        trial.params["hidden"] = [64, 32] if trial.number % 2 else [64]
+    assert [row[1] for row in texts(sections(study)["Parameter importance"].blocks[0])] == ["gamma", "hidden"]
 
 
 def test_many_methods_make_no_more_figures_and_no_two_lines_look_alike():

@@ -88,6 +88,7 @@ def fixed_test_study(rng, n_methods, infos, seed_std, lead=0.0):
     return study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_methods", "infos", "seed_std"),
     [(2, [dataset()], 0), (5, [dataset()], 0), (2, [dataset()], 0.1), (5, [dataset()], 0.03), (2, family(), 0)],
@@ -170,6 +171,7 @@ def test_null_rate_with_right_or_wrong_answers_near_the_ceiling(n_methods):
     assert np.mean(marked) <= allowance(len(marked))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_methods", "n_train"), [(2, 100), (5, 100), (2, 20), (5, 20)])
 def test_null_rate_of_real_learners_on_redrawn_splits(n_methods, n_train):
     """Nearest-mean classifiers, each on features of its own from one distribution, so that none is better."""

@@ -1,7 +1,9 @@
 """Writing a report's files, withdrawing them, and naming those that may leave the machine."""
 
+import gc
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,18 @@ EXAMPLES = "examples.html"
 _MAY_BE_UPLOADED = "may be uploaded"
 
 
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Importing matplotlib makes many lasting objects, and looking for garbage among them costs a sixth of a write."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 100_000) if usual[0] else 0)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_fewer_collections()
 def write(results: "Results", folder: Path, *, refuse: bool = False) -> list[Path]:
     """Write the CSV files, the report in three formats and its figures, and remove ours that no longer apply.
 

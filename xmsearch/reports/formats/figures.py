@@ -1,6 +1,6 @@
 """Drawing a figure as PDF and PNG.
 
-Margins are fixed in inches and labels are placed outright, because measuring text is most of matplotlib's time.
+Margins are fixed in inches and labels are placed outright, because matplotlib's own layout doubles the time.
 Lines differ in dashes and markers as well as in colour, so that they can be told apart in grey.
 """
 
@@ -29,6 +29,7 @@ _COLOURS = ("#000000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#
 _MARKERS = "os^DvPX<"
 _DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.5, 1)))
 _CHANCE: dict[str, Any] = {"color": "0.45", "linestyle": (0, (1, 2)), "linewidth": 0.9}
+_TICKS = {"size": 2.5, "width": 0.6, "pad": 2}
 _RC: dict[Any, Any] = {
     "font.size": 8,
     "xtick.labelsize": 7,
@@ -44,6 +45,7 @@ _RC: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "hatch.color": "0.7",
     "text.parse_math": False,
+    **{f"{axis}tick.major.{name}": value for axis in "xy" for name, value in _TICKS.items()},
 }
 
 
@@ -131,7 +133,6 @@ def _label(axes: Axes, panel: Panel | HeatMap, width: float, height: float) -> N
     axes.set_ylabel(fitted(panel.y_label, height + 0.2))
     axes.xaxis.set_label_coords(0.5, -0.24 / height)
     axes.yaxis.set_label_coords(-(0.41 + _indent(panel)) / width, 0.5)
-    axes.tick_params(length=2.5, width=0.6, pad=2)
 
 
 def _panel(axes: Axes, panel: Panel, width: float) -> None:
@@ -223,5 +224,4 @@ def _heat_map(axes: Axes, heat_map: HeatMap, width: float) -> None:
     if heat_map.ring:
         axes.plot(*heat_map.ring, "o", markersize=10.5, markerfacecolor="none", markeredgecolor="white")
         _ring(axes, *heat_map.ring, "black")
-    bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label=one_line(heat_map.value_label))
-    bar.ax.tick_params(length=2.5, width=0.6, pad=2)
+    axes.figure.colorbar(mesh, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label=one_line(heat_map.value_label))
