@@ -59,12 +59,12 @@ def export(
             with ExitStack() as stack:
                 opened = [stack.enter_context(path.open("w", encoding="utf-8")) for path in (run_file, qrels_file)]
                 _write_rankings(runs, top, *opened)
-        files = [Path(drafts, name).replace(folder / name) for files in names.values() for name in files]
+        paths = [Path(drafts, name).replace(folder / name) for files in names.values() for name in files]
     notes = list(dict.fromkeys(note for runs in directions.values() for note in _notes(runs, top)))
     if len(kept) < len(wanted):
         repeats = wording.listed(list(dict.fromkeys(str(each.run.repeat) for each in kept)))
         notes.append(f"The others were too large to keep, so these are the rankings of repeat {repeats} alone.")
-    return Export(files, notes)
+    return Export(paths, notes)
 
 
 def _runs(series: Series, repeat: int | None) -> list[Queries]:

@@ -130,7 +130,7 @@ class PaperTable:
 
     def _frame(self) -> pd.DataFrame:
         """Numbers have columns of their own, so that a spreadsheet takes them as numbers."""
-        columns = [("method", self.rows)]
+        columns: list[tuple[str, Sequence[object]]] = [("method", self.rows)]
         for (board, score), column in zip(self.columns, self.numbers, strict=True):
             heading = self._heading(board, score)
             title, numbers = f"{heading.group}, {heading.title}", [column.get(name, Number()) for name in self.rows]

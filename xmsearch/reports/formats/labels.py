@@ -21,7 +21,7 @@ def all_fitted(names: Sequence[str], inches: float) -> list[str]:
     alike = defaultdict(list)
     for name in dict.fromkeys(names):
         alike[_without_middle(name, most)].append(name)
-    short = {}
+    short: dict[str, str] = {}
     for text, group in alike.items():
         texts = [text] if len(group) == 1 else _by_difference(group, most)
         short.update(zip(group, texts, strict=True))

@@ -6,6 +6,8 @@ No package is needed, so a table with such names goes into any journal's templat
 
 import re
 
+import numpy as np
+
 COMMAND = r"\xmword"
 _USED = re.compile(r"\\xmword\{([^{}]*)\}")
 _MACROS = r"""% Words that pdflatex has no font for are drawn from the outlines below.
@@ -40,11 +42,11 @@ def _drawn(word: str) -> str:
     # DejaVu's letters are larger than those of a journal's font.
     font = FontProperties(family=families, size=_UNITS * (0.9 if len(families) > 1 else 0.85))
     width, _, _ = text_to_path.get_text_width_height_descent(word, font, ismath=False)
-    steps, start = [], (0.0, 0.0)
+    steps, start = [], np.zeros(2)
     for points, code in TextPath((0, 0), word, prop=font).iter_segments(simplify=False):
         if code == Path.CURVE3:  # PDF has cubic curves only
             control, end = points[:2], points[2:]
-            points = [*(start + 2 * control) / 3, *(end + 2 * control) / 3, *end]
+            points = np.concatenate([(start + 2 * control) / 3, (end + 2 * control) / 3, end])
         operator = {Path.MOVETO: "m", Path.LINETO: "l", Path.CLOSEPOLY: "h"}.get(code, "c")
         steps.append("h" if operator == "h" else " ".join([*(f"{value:.0f}" for value in points), operator]))
         start = points[-2:]

@@ -1,10 +1,10 @@
 """Where the methods fail: scores by class, the classes that are confused, and the queries where two differ most."""
 
-import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from xmsearch.core.dataset import Dataset
 from xmsearch.reports import wording
@@ -46,14 +46,14 @@ def _members(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def class_scores(runs: list[Queries], metric: str) -> dict[str, tuple[float, int]]:
     """By class, the score of its queries in all the runs and directions, and how many they are."""
-    found = defaultdict(list)
+    parts = []
     for queries in runs:
         places, classes = _members(queries.view.labels[queries.rows])
-        for number, value in zip(classes.tolist(), queries.values(metric)[places].tolist(), strict=True):
-            if not math.isnan(value):
-                found[number].append(value)
-    summary = np.median if metric == "median_rank" else np.mean
-    return {runs[0].dataset.class_name(number): (float(summary(each)), len(each)) for number, each in found.items()}
+        parts.append((classes, queries.values(metric)[places]))
+    classes, values = map(np.concatenate, zip(*parts, strict=True))
+    by_class = pd.Series(values, index=classes).dropna().groupby(level=0)
+    scores = by_class.agg(["median" if metric == "median_rank" else "mean", "size"])
+    return {runs[0].dataset.class_name(number): (score, n) for number, score, n in scores.itertuples()}
 
 
 def _by_class(board: Leaderboard, runs: dict[str, list[Queries]], dataset: Dataset, n_methods: int) -> Iterator[Table]:
@@ -91,10 +91,11 @@ def _confusions(board: Leaderboard, label: str, runs: list[Queries]) -> Iterator
         direction = "all" if board.first.is_family else queries.direction
         scored = ~np.isnan(queries.values(board.main[1]))
         own, found = queries.view.labels[queries.rows[scored]], queries.gallery_view.labels[first[scored]]
-        asked.update((direction, number) for number in _members(own)[1].tolist())
+        asked.update({(direction, number): n for number, n in Counter(_members(own)[1].tolist()).items()})
         wrong.update((direction, *pair) for pair in _mistakes(own, found))
     shares = {key: n / asked[key[:2]] for key, n in wrong.items()}
-    name, rows = runs[0].dataset.class_name, []
+    name = runs[0].dataset.class_name
+    rows: list[list[TableCell | str]] = []
     for key in sorted(wrong, key=lambda key: (-wrong[key], -shares[key], key))[:MOST_CONFUSIONS]:
         direction, own_class, found_class = key
         share = TableCell(f"{shares[key]:.0%}", bar=shares[key])
