@@ -53,7 +53,7 @@ class SearchSpace:
         """The first trials' values for the default part of the space. The very first is the one to beat."""
         if not self.default:
             return [{}]
-        first, *others = portfolio.starts(self._method, self._situation(), self.default)
+        first, *others = portfolio.starts(self._method, self.situation(), self.default)
         refinable = self.default.keys() & self._method.adjustable and not self._method.chooses_step
         starts = [first]
         for start in others:
@@ -149,7 +149,7 @@ class SearchSpace:
                     space[f"preprocess.{side}.{option}"] = Choice(values)
         return space
 
-    def _situation(self) -> portfolio.Situation:
+    def situation(self) -> portfolio.Situation:
         by_class = self._dataset.labelled and self._dataset.relevant == "class" and not self._dataset.unseen_classes
         sparse = any("tfidf" in self._partition.choices(self._split, side) for side in SIDES)
         return portfolio.Situation(by_class, sparse)
