@@ -1,4 +1,6 @@
-"""The data sets on which the search is developed. None is one that the results page reports.
+"""The data sets on which the search is developed.
+
+Wiki, Multiple Features, CUHK and Pascal Sentence are not among them.
 
 ``XMSEARCH_DATA`` names the folder that holds them: docs/search.md lists the files and their sources.
 """

@@ -74,9 +74,34 @@ class Still(Toy):
         self.weights_ = helper.weights_
         return self
 
+class Stepper(Still):
+    """Its noise is least at step ``peak``. It writes each training's number of steps to ``log``."""
+
+    def __init__(self, ridge=1.0, peak=4, length=40, log=""):
+        self.ridge, self.peak, self.length, self.log, self.fault = ridge, peak, length, log, ""
+
+    @classmethod
+    def search_space(cls, data):
+        return {"ridge": Range(1e-2, 1e4, log=True)}
+
+    def steps(self, X, Y, labels=None):
+        try:
+            for self.step_ in range(1, self.length + 1):
+                noise = 1.5 * abs(self.step_ - self.peak)
+                self.weights_ = Toy(self.ridge, noise=noise, random_state=0).fit(X, Y, labels).weights_
+                yield {"loss": 1 / self.step_}
+        finally:
+            if self.log:
+                with open(self.log, "a") as log:
+                    print(self.step_, file=log)
+
 class Sly(Still):
     def fit(self, X, Y, labels):
         return super().fit(X + np.random.normal(size=X.shape), Y, labels)
+
+class Timely(Still):
+    def fit(self, X, Y, labels):
+        return super().fit(X + np.sin(np.arange(X.size) * (time.time_ns() % 10**6)).reshape(X.shape), Y, labels)
 '''
 TOY = "toy_method.py:Toy"
 slow = pytest.mark.slow

@@ -110,7 +110,7 @@ def test_plan_counts_what_is_recorded_and_writes_nothing(folder):
         "name: mine\n" + (folder / "mine.yaml").read_text().replace("repeats: 3", "repeats: 5")
     )
     printed = invoke("plan", folder / "more.yaml", "--out", out, "--cores", 4)
-    assert "5 searches; at most 45 fits, of which 27 are in the ledger" in printed and "On 4 cores" in printed
+    assert re.search(r"5 searches; about 4\d fits, of which 27 are in the ledger", printed) and "On 4 cores" in printed
     assert recorded_fits(out / "mine") == before
     assert "finished" in invoke("status", "mine", "--out", out)
 

@@ -1,12 +1,14 @@
 import itertools
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
 from xmsearch.core.errors import InputError
+from xmsearch import metrics
 from xmsearch.metrics import mean_average_precision, precision_at_k, rank_k
 
 
@@ -42,6 +44,48 @@ def test_ties_score_their_mean_over_every_order(metric, levels):
     for k in range(1, 9):
         expected = [np.average([LITERAL[metric](h, k) for h in hits], weights=counts) for hits, counts in orders]
         assert metric(scores, queries, gallery, k) == pytest.approx(np.mean(expected), abs=1e-12)
+
+
+def literal_ndcg(hits, k):
+    discounts = 1 / np.log2(np.arange(len(hits)) + 2)
+    return (hits * discounts)[:k].sum() / (np.sort(hits)[::-1] * discounts)[:k].sum()
+
+
+@pytest.mark.parametrize("levels", [1, 2, 3, 1000])
+def test_the_rank_metrics_too_score_ties_by_their_mean_over_every_order(levels):
+    rng, gallery = np.random.default_rng(levels), np.array([0, 1, 0, 2, 1, 0])
+    arguments = scores, queries, _ = rng.integers(levels, size=(11, 6)), rng.integers(3, size=11), gallery
+    orders = [every_order(row, gallery == label) for row, label in zip(scores, queries, strict=True)]
+
+    def expected(literal):
+        return [np.average([literal(order) for order in hits], weights=counts) for hits, counts in orders]
+
+    def share_closer(hits):
+        return np.cumsum(~hits)[hits].mean() / (~hits).sum()
+
+    assert metrics.mean_reciprocal_rank(*arguments) == pytest.approx(np.mean(expected(lambda h: 1 / (h.argmax() + 1))))
+    assert metrics.median_rank(*arguments) == pytest.approx(np.median(expected(lambda h: h.argmax() + 1)))
+    assert metrics.foscttm(*arguments) == pytest.approx(np.mean(expected(share_closer)))
+    for k in (1, 4, 9):
+        assert metrics.ndcg_at_k(*arguments, k) == pytest.approx(np.mean(expected(partial(literal_ndcg, k=k))))
+
+
+def test_the_metrics_are_trec_evals():
+    pytrec_eval = pytest.importorskip("pytrec_eval")
+    rng = np.random.default_rng(0)
+    arguments = scores, queries, gallery = rng.normal(size=(25, 60)), rng.integers(9, size=25), np.arange(60) % 9
+    qrels = {str(q): {str(g): 1 for g in np.flatnonzero(gallery == label)} for q, label in enumerate(queries)}
+    run = {str(q): {str(g): float(score) for g, score in enumerate(row)} for q, row in enumerate(scores)}
+    ours = {
+        "map": mean_average_precision(*arguments),
+        "recip_rank": metrics.mean_reciprocal_rank(*arguments),
+        "ndcg_cut_10": metrics.ndcg_at_k(*arguments, 10),
+        "success_5": metrics.recall_at_k(*arguments, 5),
+        "P_10": precision_at_k(*arguments, 10),
+    }
+    theirs = pytrec_eval.RelevanceEvaluator(qrels, {"map", "recip_rank", "ndcg_cut", "success", "P"}).evaluate(run)
+    assert ours == pytest.approx({name: np.mean([of[name] for of in theirs.values()]) for name in ours})
+    assert metrics.median_rank(*arguments) == pytest.approx(np.median([1 / of["recip_rank"] for of in theirs.values()]))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

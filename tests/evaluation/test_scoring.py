@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.stats import norm
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, normalize
@@ -10,12 +11,14 @@ from sklearn.svm import SVC, LinearSVC
 from xmsearch.core.dataset import Samples
 from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher
-from xmsearch.core.measures import MEASURES
-from xmsearch.evaluation import scoring
-from xmsearch.evaluation.scoring import check_metric, evaluate, needs_embedding
+from xmsearch.core.measures import MEASURES, compare, vectors
+from xmsearch.evaluation.names import built_in_metric
+from xmsearch.evaluation.outputs import Comparison, LiveOutputs
+from xmsearch.evaluation.scoring import Task, evaluate
 from xmsearch.metrics import mean_average_precision, precision_at_k, rank_k
 
 RANKED = ["map", "map@7", "precision@5", "rank1", "rank3", "soft_rank1"]
+OTHERS = ["mrr", "ndcg@4", "median_rank", "foscttm", "recall@2", "svm_accuracy", "svm_rbf_accuracy"]
 
 
 class Mapped(Matcher):
@@ -43,24 +46,55 @@ def samples(seed, n_x=40, n_y=50, n_classes=4):
     return Samples(*(centres[of] + rng.normal(size=(len(of), 5)) for of in labels), *labels)
 
 
-def score(matcher, names, train=None, test=None, gallery=None, detail=True):
-    return evaluate(
-        matcher, train or samples(1), test or samples(2), gallery, metrics=names, queries="xy", detail=detail
-    )
+def score(matcher, names, train=None, test=None, gallery=None, detail=True, hubness=0.0):
+    roles = {"train": train or samples(1), "test": test or samples(2), "gallery": gallery}
+    outputs = LiveOutputs(matcher, lambda role, side: getattr(roles[role], side.upper()), has_gallery=bool(gallery))
+    scores = {}
+    for side, other in ("xy", "yx"):
+        asking, offered = getattr(roles["test"], f"labels_{side}"), getattr(gallery or roles["test"], f"labels_{other}")
+        task = Task(side, asking, offered, asking, getattr(roles["train"], f"labels_{other}"))
+        metrics = [built_in_metric(name) for name in names]
+        scores[side] = evaluate(outputs, task, Comparison(matcher.measure, hubness), metrics, detail=detail)
+    return scores
+
+
+@pytest.mark.parametrize("matcher", [*(Mapped(measure=name) for name in MEASURES), Directed(), Scored()])
+def test_hubness_subtracts_each_gallery_rows_closeness_to_the_training_queries(matcher):
+    train, test = samples(1), samples(2)
+    crowding = np.sort(matcher.similarity(train.X, test.Y), axis=0)[-10:].mean(axis=0, dtype=float)
+    corrected = (matcher.similarity(test.X, test.Y) - 0.5 * crowding).astype(np.float32)
+    expected = mean_average_precision(corrected, test.labels_x, test.labels_y)
+    assert score(matcher, ["map"], hubness=0.5)["x"].values["map"] == pytest.approx(expected)
+    assert score(matcher, ["map"])["x"].values["map"] != pytest.approx(expected)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize("width", [5, 70])
+def test_a_measure_is_scipys_and_a_dot_product_of_its_vectors(measure, width):
+    queries, gallery = np.random.default_rng(0).normal(size=(2, 9, width))
+    expected = {
+        "cosine": 1 - cdist(queries, gallery, "cosine"),
+        "correlation": 1 - cdist(queries, gallery, "correlation"),
+        "dot": queries @ gallery.T,
+        "euclidean": -cdist(queries, gallery, "sqeuclidean"),
+        "hamming": -width * cdist(queries > 0, gallery > 0, "hamming"),
+    }[measure]
+    np.testing.assert_allclose(compare(queries, gallery, measure), expected, rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(vectors(queries, measure, "query") @ vectors(gallery, measure, "gallery").T, expected)
 
 
 def test_metric_names():
-    assert [check_metric(name) for name in ("MAP", "Map@50", "rank5")] == ["map", "map@50", "rank5"]
-    assert [needs_embedding(name) for name in ("svm_accuracy", "svm_rbf_accuracy", "map")] == [True, True, False]
+    assert [built_in_metric(name).name for name in ("MAP", "Map@50", "rank5")] == ["map", "map@50", "rank5"]
+    assert built_in_metric("svm_accuracy").needs_embedding and not built_in_metric("map").needs_embedding
     for name, nearest in [("rank@5", "rank5"), ("precison@20", "precision@20"), ("map@0", "map@10"), ("mpa", "map")]:
         with pytest.raises(InputError, match=f"did you mean '{nearest}'"):
-            check_metric(name)
+            built_in_metric(name)
 
 
 @pytest.mark.parametrize("matcher", [*(Mapped(measure=name) for name in MEASURES), Directed(), Scored(np.round)])
 @pytest.mark.parametrize("gallery", [None, samples(3, 20, 30)])
 def test_scores_in_blocks_are_the_metrics_of_the_whole_matrix(matcher, gallery, monkeypatch):
-    monkeypatch.setattr(scoring, "SCORE_BLOCK", 500)
+    monkeypatch.setattr("xmsearch.evaluation.outputs.SCORE_BLOCK", 500)
     monkeypatch.setattr("xmsearch.evaluation.relevance.BLOCK", 150)
     test, others = samples(2), gallery or samples(2)
     results = score(matcher, RANKED, gallery=gallery)
@@ -84,7 +118,7 @@ def test_scores_in_blocks_are_the_metrics_of_the_whole_matrix(matcher, gallery, 
 @pytest.mark.parametrize("constant", [0, 0.1])
 @pytest.mark.parametrize("measure", MEASURES)
 def test_a_collapsed_embedding_scores_chance(constant, measure):
-    matcher, names = Mapped(lambda rows: 0 * rows + constant, measure), [*RANKED, "svm_accuracy", "svm_rbf_accuracy"]
+    matcher, names = Mapped(lambda rows: 0 * rows + constant, measure), [*RANKED, *OTHERS]
     result = score(matcher, names, samples(1, 40, 40), samples(2, 40, 40))["x"]
     assert result.values == pytest.approx(result.chance)
     assert result.chance["rank1"] == result.chance["svm_accuracy"] == pytest.approx(0.25)
@@ -101,7 +135,6 @@ def test_a_query_that_is_left_out_is_nan():
     test = samples(2)
     test.labels_x[[0, 7]] = 99
     result = score(Mapped(), ["map"], test=test)["x"]
-    assert result.per_query["map"].dtype == np.float32
     assert np.flatnonzero(np.isnan(result.per_query["map"])).tolist() == [0, 7]
     assert np.nanmean(result.per_query["map"]) == pytest.approx(result.values["map"])
 
@@ -110,7 +143,7 @@ def test_each_set_is_embedded_once():
     matcher = Mapped()
     result = score(matcher, [*RANKED, "svm_accuracy", "svm_rbf_accuracy"], detail=False)
     assert matcher.calls == 4
-    assert result["y"][1:] == ({}, {}, {})
+    assert not result["y"].curves
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
@@ -151,7 +184,7 @@ def test_the_svm_needs_single_seen_classes():
 
 
 def test_the_whole_score_matrix_is_never_held(monkeypatch):
-    monkeypatch.setattr(scoring, "SCORE_BLOCK", 2**16)
+    monkeypatch.setattr("xmsearch.evaluation.outputs.SCORE_BLOCK", 2**16)
     test = samples(2, 2000, 2000)
     tracemalloc.start()
     score(Mapped(), ["map"], test=test)

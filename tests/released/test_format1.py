@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import xmsearch
+from xmsearch import api
 
 STORED = Path(__file__).parent / "format1"
 MODELS = sorted(folder.name for folder in (STORED / "models").iterdir())
@@ -35,3 +36,18 @@ def test_the_ledger_gives_the_scores_that_it_gave(old_study):
     pd.testing.assert_frame_equal(results.results[stored.columns], stored, check_dtype=False)
     assert results.trials.groupby("method").size().to_dict() == {"cca": 4, "custom": 4}
     assert sorted(set(results.stability["setting"])) == [0.01, 1.0]
+
+
+def test_sync_migrates_the_ledger_and_writes_its_models_out_again(old_study):
+    before = xmsearch.load_results(old_study).results
+    pd.testing.assert_frame_equal(api.sync(old_study).results, before)
+    for method in MODELS:
+        for file in (STORED / "models" / method).iterdir():
+            assert (old_study / "models" / "d" / method / file.name).read_bytes() == file.read_bytes()
+
+
+def test_the_old_study_file_runs_on_in_its_old_folder(old_study):
+    results = xmsearch.run(STORED / "old.yaml", out=old_study.parent, workers=0)
+    assert not len(results.failures) and set(results.results["method"]) == set(MODELS)
+    stored = pd.read_csv(STORED / "results.csv", encoding="utf-8-sig").query("method == 'bilinear'")
+    assert results.results.query("method == 'bilinear'")["value"].tolist() == pytest.approx(stored["value"].tolist())

@@ -1,11 +1,13 @@
 """Mistakes in a study file are found before any work starts."""
 
+import json
+
 import pytest
 
 from tests.toy import GIVEN, TOY, write_study
 from xmsearch import InputError
 from xmsearch.study.file import read_study
-from xmsearch.study.plan import make_plan
+from xmsearch.study.plan import load_methods, make_plan
 from xmsearch.study.shipped import shipped
 
 CLEAN = """\
@@ -99,15 +101,58 @@ def test_the_default_space_suits_the_data_and_what_is_fixed(tmp_path):
     methods = "methods:\n  free: {use: rlpls}\n  held: {use: rlpls, params: {kernel: rbf}}\n"
     methods += "  paper: {use: rlpls, published: true}"
     free, held, paper = plan_of(tmp_path, CLEAN[: CLEAN.index("methods")] + methods).manifest.cells
-    assert "chi2" in free.spaces["0"]["kernel_x"].choices and "chi2" not in free.spaces["0"]["kernel_y"].choices
+    assert "auto" in free.spaces["0"]["kernel_x"].choices and "auto" not in free.spaces["0"]["kernel_y"].choices
     assert not {"kernel_x", "kernel_y"} & held.spaces["0"].keys()
     assert [cell.as_published for cell in (free, held, paper)] == [False, False, True]
 
 
+@pytest.mark.parametrize(
+    ("dataset", "method"),
+    [
+        ({"preprocess": {"pca": 20}}, {}),
+        ({}, {"params": {"preprocess.sqrt": True}}),
+        ({}, {"also_search": {"preprocess.x.standardize": [False, True]}}),
+        ({}, {"hubness": True}),
+    ],
+)
+def test_added_preprocessing_is_not_as_published(dataset, method):
+    def as_published(dataset, method):
+        datasets = {"d": {"source": "mfeat", "views": ["fou", "kar"]} | dataset}
+        study = {"repeats": 1, "datasets": datasets, "methods": {"cca": {"published": True} | method}}
+        return make_plan(read_study(study)).manifest.cells[0].as_published
+
+    assert as_published({}, {}) and not as_published(dataset, method)
+
+
+@pytest.mark.parametrize(
+    ("metric", "scores", "said"),
+    [
+        ("rank1", {"gcdl1": {"average": 0.5}}, "unknown metric 'rank1'"),
+        ("map", {"gcld1": {"average": 0.5}}, "did you mean 'gcdl1'"),
+        ("map", {"GCDL1": {"average": 0.5}}, "did you mean 'gcdl1'"),
+        ("map", {"gcdl1": {"fou_to_kr": 0.5}}, "did you mean 'fou_to_kar'"),
+        ("map", {"gcdl1": {"average": 31.6}}, "write 0.316"),
+    ],
+)
+def test_a_mistyped_name_among_published_scores_is_an_error(tmp_path, metric, scores, said):
+    def study(metric, scores):
+        table = {"source": "A paper", "dataset": "digits", "metric": metric, "scores": scores}
+        return CLEAN + f"published: [{json.dumps(table)}]"
+
+    assert plan_of(tmp_path, study("map", {"ACMR": {"average": 0.5}, "cca": {"fou_to_kar": 0.4}})).manifest.published
+    with pytest.raises(InputError, match=said):
+        plan_of(tmp_path, study(metric, scores))
+
+
+def test_a_data_set_cannot_take_the_name_of_a_familys_pair():
+    datasets = {"d": {"source": "mfeat", "views": ["fou", "kar", "zer"]}, "d/fou-kar": {"source": "mfeat"}}
+    datasets["d/fou-kar"]["views"] = ["pix", "zer"]
+    with pytest.raises(InputError, match="already gives a data set named 'd/fou-kar'"):
+        make_plan(read_study({"datasets": datasets, "methods": ["cca"]}))
+
+
 @pytest.mark.parametrize("name", shipped())
 def test_shipped_studies_are_valid(name):
-    from xmsearch.study.method import Method
-
     study = read_study(name)
     assert study.spec.name == name
-    assert all(Method(method, study).fingerprint for method in study.spec.methods)
+    assert len(load_methods(study, {})) == len(study.spec.methods)

@@ -10,7 +10,6 @@ from ruamel.yaml import YAML
 from tests.toy import drive
 from xmsearch.study.shipped import shipped
 
-pytestmark = pytest.mark.usefixtures("ray_session")
 
 
 def shortened(name, folder, methods):
@@ -46,4 +45,4 @@ def test_unpaired_hfb_tests_on_unseen_subjects(tmp_path):
     assert not len(results.failures)
     assert (results.summary["n"] == 2).all() and (results.summary["mean"] > 0.5).all()  # chance is 1/9
     notes = {cell.method: " ".join(cell.notes) for cell in results.records[0].manifest.cells}
-    assert "paired subset" in notes["cdl+"] and "paired subset" not in notes["gcdl2+"]
+    assert "needs pairs" in notes["cdl+"] and "needs pairs" not in notes["gcdl2+"]

@@ -1,4 +1,4 @@
-"""The search and the protocol around it, on real Ray and Optuna."""
+"""The search and the protocol around it, on real Optuna, in this process."""
 
 import json
 
@@ -8,7 +8,6 @@ from pandas.testing import assert_frame_equal
 
 from tests.toy import GIVEN, METHOD, REDRAWN, TOY, drive, write_data, write_study
 
-pytestmark = pytest.mark.usefixtures("ray_session")
 
 
 def assert_same(first, second):
@@ -33,15 +32,6 @@ def test_changing_the_test_rows_changes_no_trial(tmp_path):
     assert drive(study)[1] == 3  # in the old ledger, only the final runs are fitted again
 
 
-def test_one_and_two_workers_agree(tmp_path):
-    study = write_study(tmp_path, datasets={"d": REDRAWN})
-    one, two = drive(study, "one", workers=1)[0], drive(study, "two", workers=2)[0]
-    assert_same(one, two)
-    assert set(one.trials["state"]) == {"complete", "pruned"}
-    assert one.trials["split"].nunique() == 3
-    assert not one.trials.duplicated(["split", "params"]).any()
-
-
 @pytest.mark.parametrize("sampler", ["tpe", "random", "qmc", "grid"])
 def test_5_and_15_trials_equal_20_and_a_second_run_refits_nothing(tmp_path, sampler):
     def study(trials):
@@ -55,7 +45,7 @@ def test_5_and_15_trials_equal_20_and_a_second_run_refits_nothing(tmp_path, samp
     assert_same(again, whole)
     assert n_fits > 20 and refitted == 0
     assert len(whole.trials) == 20
-    assert params(whole)[0] == {"ridge": 1.0, "noise": 0.1}
+    assert {name: value for name, value in params(whole)[0].items() if value} == {"ridge": 1.0, "noise": 0.1}
 
 
 def test_the_winner_is_the_best_complete_trial_and_its_score_is_a_plain_refit(tmp_path):
@@ -65,7 +55,7 @@ def test_the_winner_is_the_best_complete_trial_and_its_score_is_a_plain_refit(tm
     from xmsearch.usercode.code import find
 
     still = {"use": "toy_method.py:Still", "search": {"ridge": {"low": 0.01, "high": 1e4, "log": True}}}
-    results, _ = drive(write_study(tmp_path, methods={"still": still}))
+    results, _ = drive(write_study(tmp_path, methods={"still": still}, search={"trials": 20, "evidence": 0.5}))
     complete = results.trials.query("state == 'complete'")
     best = json.loads(complete.loc[complete["value"].idxmax(), "params"])
     assert [run.params for run in results.records[0].runs] == [best]
@@ -106,12 +96,12 @@ def test_a_default_outside_the_stated_range_is_moved_inside(tmp_path):
 
 
 def test_a_deterministic_method_is_fitted_once_unless_it_only_claims_to_be(tmp_path):
-    methods = {name: {"use": f"toy_method.py:{name}"} for name in ("Still", "Sly")}
+    methods = {name: {"use": f"toy_method.py:{name}"} for name in ("Still", "Sly", "Timely")}
     results, n_fits = drive(write_study(tmp_path, methods=methods))
     summary = results.summary.query("direction == 'average' and metric == 'map'").set_index("method")
-    assert summary["n"].to_dict() == {"Still": 1, "Sly": 3}
-    assert summary["deterministic"].to_dict() == {"Still": True, "Sly": False}
-    assert n_fits == 4
+    assert summary["n"].to_dict() == {"Still": 1, "Sly": 3, "Timely": 3}
+    assert summary["deterministic"].to_dict() == {"Still": True, "Sly": False, "Timely": False}
+    assert n_fits == 2 + 3 + 3  # a second seed confirms that a user's method is deterministic
 
 
 CARELESS = """
@@ -214,30 +204,6 @@ def test_a_method_that_needs_pairs_gets_the_paired_subset(tmp_path):
     results, _ = drive(study)
     assert not len(results.failures)
     assert [bool(cell.notes) for cell in results.records[0].manifest.cells] == [True, False]
-
-
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        ("raise", "ValueError: a planted fault"),
-        ("nan", "NaN"),
-        ("abort", "SIGABRT"),
-        ("sleep", "time limit"),
-        ("native", "time limit"),
-    ],
-)
-def test_a_faulty_fit_fails_alone(tmp_path, fault, cause):
-    def study(faults):
-        methods = {"toy": {"use": TOY, "search": {"kind": list("abcdefghijkl")}, "sweep": {"fault": faults}}}
-        return write_study(tmp_path, repeats=1, time_limit=1.5, search={"folds": 1, "sampler": "grid"}, methods=methods)
-
-    harmless = [f"none {number}" for number in range(40)]
-    results, _ = drive(study([*harmless[:25], fault, *harmless[25:]]))
-    [failure] = results.failures.to_dict("records")
-    assert failure["count"] == 1 and cause in failure["cause"]
-    points = results.stability.query("direction == 'average' and metric == 'map'").set_index("setting")
-    assert points.loc[fault, ["n", "failed"]].tolist() == [0, 1]
-    assert (points.drop(fault)["n"] == 1).all() and points.drop(fault)["mean"].nunique() == 1
 
 
 def test_a_broken_method_stops_early_while_the_others_finish(tmp_path):

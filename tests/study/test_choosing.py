@@ -1,0 +1,115 @@
+"""How a search proposes, refines and chooses."""
+
+import json
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_rel
+
+from tests.toy import TOY, drive, write_study
+from xmsearch import Choice, Range
+from xmsearch.evaluation.names import Metric
+from xmsearch.fitting.outcome import Outcome
+from xmsearch.study.attempt import Attempt
+from xmsearch.study.file import read_study
+from xmsearch.study.grid import Grid
+from xmsearch.study.optuna_view import importance
+from xmsearch.study.plan import make_plan
+from xmsearch.study.record import Trial
+from xmsearch.study.sampling import Sampler
+
+MAP = Metric("map")
+
+
+def attempt(blocks, metric=MAP):
+    return Attempt({}, [], [Outcome({"average": {metric.name: np.mean(blocks)}}, blocks=[list(blocks)])], (metric,))
+
+
+def test_a_challenger_needs_a_paired_t_tests_evidence():
+    rng, lower = np.random.default_rng(0), Metric("foscttm", lower_is_better=True)
+    verdicts = []
+    for _ in range(200):
+        start, challenger = rng.normal(size=(2, 24)) + np.array([[0], [0.3]])
+        verdicts.append(attempt(challenger).beats(attempt(start), 0.95))
+        assert verdicts[-1] == (ttest_rel(challenger, start, alternative="greater").pvalue < 0.05)
+        assert verdicts[-1] == attempt(-challenger, lower).beats(attempt(-start, lower), 0.95)
+    assert 10 < sum(verdicts) < 190
+
+
+def test_noise_alone_does_not_replace_the_start(tmp_path):
+    methods = {"toy": {"use": TOY, "search": {"noise": {"low": 0.09, "high": 0.11}}}}
+    results, _ = drive(write_study(tmp_path, methods=methods, search={"trials": 8, "prune": False}))
+    assert results.trials["value"].idxmax() != 0
+    assert results.trials.query("winner")["trial"].tolist() == [0]
+
+
+@pytest.mark.parametrize("metric", ["median_rank", "foscttm"])
+def test_a_lower_is_better_objective_is_minimised(tmp_path, metric):
+    methods = {"toy": {"use": TOY, "search": {"noise": [50.0, 0.0, 20.0]}}}
+    results, _ = drive(write_study(tmp_path, methods=methods, metrics=[metric], search={"sampler": "grid"}))
+    assert results.records[0].runs[0].params["noise"] == 0
+
+
+@pytest.mark.parametrize("method", ["cca", "rlpls", "gcdl1"])
+def test_what_one_training_chose_scores_as_a_plain_fit_of_it(tmp_path, method):
+    refined, _ = drive(write_study(tmp_path, methods={method: {}}, search={"trials": 3, "folds": 1}, repeats=1))
+    trial = refined.records[0].trials[2]
+    assert refined.records[0].outcomes[trial.fits[0]].chosen
+    fixed = {name: value for name, value in trial.params.items() if name != "measure"}
+    entry = {"params": fixed, "search": {"measure": [trial.params["measure"]]}}
+    plain, _ = drive(write_study(tmp_path, methods={method: entry}, search={"trials": 1, "folds": 1}), "plain")
+    assert plain.trials["value"].item() == pytest.approx(trial.value, abs=2e-3)
+
+
+def test_preprocessing_is_searched_unless_the_method_is_as_published(tmp_path):
+    methods = {"ours": {"use": "ccca"}, "theirs": {"use": "ccca", "published": True}, "mine": {"use": TOY}}
+    ours, theirs, mine = make_plan(read_study(write_study(tmp_path, methods=methods))).manifest.cells
+    added = {"preprocess.x.standardize", "preprocess.y.unit", "hubness"}
+    assert added <= ours.spaces["fixed"].keys() and added <= mine.spaces["fixed"].keys()
+    assert not added & theirs.spaces["fixed"].keys()
+
+
+def test_a_huge_grid_is_sampled_without_being_listed(tmp_path):
+    grid = Grid({name: Range(0, 999) for name in "abcd"} | {"e": Range(1, 10_000, step=1)}, {})
+    assert grid.size == 9**4 * 10_000 and len({json.dumps(point) for point in islice(grid.shuffled(0), 50)}) == 50
+    space = {name: {"low": 1, "high": 9, "points": 2000} for name in ("ridge", "noise")}
+    study = write_study(tmp_path, methods={"toy": {"use": TOY, "search": space}}, search={"sampler": "grid", "trials": 5})
+    assert len(drive(study)[0].trials) == 5
+
+
+def test_a_step_of_a_third_reaches_every_value():
+    sampler = Sampler({"share": Range(0.0, 1.0, step=1 / 3)}, MAP, 0)
+    drawn = {sampler.random(number)("share") for number in range(40)}
+    assert sorted(drawn) == pytest.approx([0, 1 / 3, 2 / 3, 1])
+
+
+def made_up_trials(count):
+    points = np.random.default_rng(0).random((count, 2))
+    return [
+        Trial("d", "m", "0", number, "complete", -((a - 0.8) ** 2), {"a": a, "b": b}, ["fit"])
+        for number, (a, b) in enumerate(points.tolist())
+    ]
+
+
+def test_a_long_search_models_a_bounded_history_and_resumes_alike():
+    space, trials = {"a": Range(0.0, 1.0), "b": Range(0.0, 1.0)}, made_up_trials(400)
+    running, resumed = Sampler(space, MAP, 0), Sampler(space, MAP, 0)
+    for count in (*range(0, 390, 30), 390):
+        proposal = running.tpe(count, trials[:count], lambda draw: {name: draw(name) for name in space})
+    assert proposal == resumed.tpe(390, trials[:390], lambda draw: {name: draw(name) for name in space})
+    assert abs(proposal["a"] - 0.8) < 0.1 and len(running._study.trials) < 160
+
+
+def test_importance_tells_parameters_apart_when_most_trials_are_pruned():
+    trials = made_up_trials(40)
+    cut = sorted(trial.value for trial in trials)[-5]
+    trials = [trial if trial.value >= cut else replace(trial, state="pruned") for trial in trials]
+    assert importance(trials, {"a": Range(0.0, 1.0), "b": Range(0.0, 1.0)})["a"] > 0.7
+
+
+def test_importance_takes_choices_that_are_lists():
+    sizes = [[64], [64, 32]]
+    trials = [replace(t, params={"b": t.params["b"], "hidden": sizes[t.value > -0.02]}) for t in made_up_trials(30)]
+    assert importance(trials, {"hidden": Choice(sizes), "b": Range(0.0, 1.0)})["hidden"] > 0.5
