@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from xmsearch.core.errors import InputError
 from xmsearch import metrics
+from xmsearch.core.errors import InputError
 from xmsearch.metrics import mean_average_precision, precision_at_k, rank_k
 
 

@@ -75,7 +75,9 @@ def test_a_huge_grid_is_sampled_without_being_listed(tmp_path):
     grid = Grid({name: Range(0, 999) for name in "abcd"} | {"e": Range(1, 10_000, step=1)}, {})
     assert grid.size == 9**4 * 10_000 and len({json.dumps(point) for point in islice(grid.shuffled(0), 50)}) == 50
     space = {name: {"low": 1, "high": 9, "points": 2000} for name in ("ridge", "noise")}
-    study = write_study(tmp_path, methods={"toy": {"use": TOY, "search": space}}, search={"sampler": "grid", "trials": 5})
+    study = write_study(
+        tmp_path, methods={"toy": {"use": TOY, "search": space}}, search={"sampler": "grid", "trials": 5}
+    )
     assert len(drive(study)[0].trials) == 5
 
 

@@ -42,7 +42,11 @@ def test_a_failed_methods_model_goes_but_the_users_file_beside_it_stays(tmp_path
 
 
 def test_two_studies_of_one_name_are_told_apart_but_edits_moves_and_copies_resume(tmp_path):
-    out, first, second = tmp_path / "out", write_study(tmp_path / "a", methods=CCA), write_study(tmp_path / "b", methods=PLS)
+    out, first, second = (
+        tmp_path / "out",
+        write_study(tmp_path / "a", methods=CCA),
+        write_study(tmp_path / "b", methods=PLS),
+    )
     run(first, out)
     with pytest.raises(InputError, match="another study of this name"):
         run(second, out)

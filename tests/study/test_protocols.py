@@ -11,7 +11,6 @@ from tests.toy import drive
 from xmsearch.study.shipped import shipped
 
 
-
 def shortened(name, folder, methods):
     study = YAML(typ="safe").load(shipped()[name])
     study |= {"repeats": 2, "search": {"trials": 2, "folds": 1}}

@@ -9,7 +9,6 @@ from pandas.testing import assert_frame_equal
 from tests.toy import GIVEN, METHOD, REDRAWN, TOY, drive, write_data, write_study
 
 
-
 def assert_same(first, second):
     assert_frame_equal(first.trials, second.trials, check_exact=True)
     assert_frame_equal(first.results, second.results, check_exact=True)
