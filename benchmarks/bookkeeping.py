@@ -44,12 +44,16 @@ def tune_seconds_a_fit(trials: int, stock: bool) -> float:
 
     os.environ.update(QUIET, TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_MAX_PENDING_TRIALS_PG="4")
     os.environ.update(TUNE_GLOBAL_CHECKPOINT_S="100000")
-    from xmsearch.tracking.store import connect
+    from mlflow import MlflowClient
+
+    from xmsearch.tracking.database_file import connect
 
     # Tune gets our own Ray session and MLflow database: neither calls out, and both are leaner than the stock ones.
     with TemporaryDirectory() as folder, connected(None, None, 0):
         uri = sqlite_uri(Path(folder, "mlflow.db"))
-        client = connect(uri)
+        with closing(connect(Path(folder, "mlflow.db"))) as db:
+            db.execute("PRAGMA journal_mode = WAL")
+        client = MlflowClient(uri)
         first = _tune(trials, stock, client, client.create_experiment("tune", folder), folder)
         seconds = time.time() - first
         _check_points(Path(folder), "_", trials * FITS_A_TRIAL)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from benchmarks.harness import write_study
-from xmsearch import Matcher, Range
+from xmsearch import Matcher
 
 STEPS, TRACES, PARAMETERS = 10, "wxyz", "abcde"
 
@@ -16,10 +16,6 @@ class Empty(Matcher):
         self, a: float = 0.5, b: float = 0.5, c: float = 0.5, d: float = 0.5, e: float = 0.5, random_state: int = 0
     ) -> None:
         self.a, self.b, self.c, self.d, self.e, self.random_state = a, b, c, d, e, random_state
-
-    @classmethod
-    def search_space(cls, data: Any) -> dict[str, Any]:
-        return dict.fromkeys(PARAMETERS, Range(0.0, 1.0))
 
     def fit(self, X: Any, Y: Any, labels: Any = None, labels_y: Any = None) -> Self:
         self.history_ = {name: [self.a / step for step in range(1, STEPS + 1)] for name in TRACES}
@@ -33,5 +29,6 @@ def empty_study(folder: Path, **search: Any) -> Path:
     rng = np.random.default_rng(0)
     np.savez(folder / "d.npz", x=rng.normal(size=(90, 3)), y=rng.normal(size=(90, 3)), labels=np.arange(90) % 2)
     dataset = {"source": "files", "views": {"x": "d.npz:x", "y": "d.npz:y"}, "labels": "d.npz:labels"}
-    methods = {"empty": {"use": f"{__name__}:Empty"}}
+    space = {name: {"low": 0.0, "high": 1.0} for name in PARAMETERS}
+    methods = {"empty": {"use": f"{__name__}:Empty", "search": space}}
     return write_study(folder, datasets={"d": dataset}, methods=methods, search={"prune": False} | search)

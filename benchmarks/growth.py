@@ -1,4 +1,4 @@
-"""Time and peak memory at ten times the usual size, each in a fresh process, imports and input included."""
+"""Time and peak memory as the data grows tenfold, each in a fresh process, imports and input included."""
 
 import time
 
@@ -6,33 +6,22 @@ import numpy as np
 
 from benchmarks.harness import in_fresh_process, table
 
-SMALL, LARGE = 2000, 20_000
+SIZES = 2000, 20_000, 200_000
 
 
 def run() -> str:
     rows = []
-    for name, features in (
-        ("gcdl1", 128),
-        ("gcdl1", 4096),
-        ("gcdl2", 128),
-        ("rlpls", 128),
-        ("rlpls", 4096),
-        ("kpls", 128),
-        ("kccca", 128),
-        ("posterior", 128),
-    ):
-        measured = [in_fresh_process(fit_seconds, name, n, features) for n in (SMALL, LARGE)]
-        rows.append(
-            [
-                f"`{name}`, {features} + 100 features",
-                *(f"{seconds:.2f} s, {peak / 2**30:.2f} GB" for seconds, _, peak in measured),
-            ]
-        )
-    measured = [in_fresh_process(evaluation_seconds, n) for n in (SMALL, LARGE)]
-    rows.append(
-        ["MAP and rank-1, one direction", *(f"{seconds:.2f} s, {peak / 2**30:.2f} GB" for seconds, _, peak in measured)]
-    )
-    return table(["Work", f"{SMALL:,} samples", f"{LARGE:,} samples"], rows)
+    for name in ("gcdl1", "gcdl2", "rlpls", "kccca", "posterior"):
+        measured = [in_fresh_process(fit_seconds, name, n, 128) for n in SIZES]
+        rows.append([f"`{name}`", *map(_cell, measured), f"{measured[2][0] / measured[1][0]:.1f}×"])
+    measured = [in_fresh_process(evaluation_seconds, n) for n in SIZES[:2]]
+    rows.append(["MAP and rank-1, n × n", *map(_cell, measured), "", ""])
+    return table(["128 + 100 features", *(f"{n:,} samples" for n in SIZES), "Last step"], rows)
+
+
+def _cell(measured: tuple[float, float, int]) -> str:
+    seconds, _, peak = measured
+    return f"{seconds:.2f} s, {peak / 2**30:.2f} GB"
 
 
 def generated(n: int, features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,10 +48,12 @@ def fit_seconds(name: str, n: int, features: int) -> float:
 
 def evaluation_seconds(n: int) -> float:
     from xmsearch import CCA
-    from xmsearch.core.dataset import Samples
-    from xmsearch.evaluation.scoring import evaluate
+    from xmsearch.evaluation.names import Metric
+    from xmsearch.evaluation.outputs import Comparison, LiveOutputs
+    from xmsearch.evaluation.scoring import Task, evaluate
 
     x, y, labels = generated(n, 50)
-    samples, matcher, started = Samples(x, y, labels, labels), CCA().fit(x, y), time.perf_counter()
-    evaluate(matcher, samples, samples, None, metrics=["map", "rank1"], queries=["x"], detail=False)
+    outputs = LiveOutputs(CCA().fit(x, y), lambda _, side: x if side == "x" else y, has_gallery=False)
+    started = time.perf_counter()
+    evaluate(outputs, Task("x", labels, labels, labels, labels), Comparison("cosine"), [Metric("map"), Metric("rank1")])
     return time.perf_counter() - started

@@ -1,58 +1,82 @@
-"""A 50-trial, 3-fold RL-PLS study on Wiki from start to finish, and how busy it keeps the workers."""
+"""RL-PLS on Wiki, beside a 50-trial Optuna script that keeps its distance matrices; and a small study from Python."""
 
 import os
+import time
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import peer_study
+import xmsearch
 from benchmarks.harness import Row, in_fresh_process, time_command, write_study
-from xmsearch.data.loading import load
-from xmsearch.data.spec import DatasetSpec
-from xmsearch.study import ledger
 
 TRIALS = 50
 
 
 def run() -> list[Row]:
-    with TemporaryDirectory() as folder:
-        seconds, _ = time_command("run", _study(Path(folder)), "--out", folder)
-        winner = ledger.read(Path(folder, "bench")).runs[0].params
+    from benchmarks import peer_study
+    from xmsearch.data.loading import load
+    from xmsearch.data.spec import DatasetSpec
+
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
         (wiki,) = load("wiki", DatasetSpec(source="wiki"), Path())
         rows = {"train": wiki.fixed_split.train.x, "test": wiki.fixed_split.test.x}
-        np.savez(Path(folder, "wiki.npz"), x=wiki.x.features, y=wiki.y.features, labels=wiki.x.labels, **rows)
-        results = []
-        for script, precompute in (
-            ("an Optuna + ikpls + MLflow script", False),
-            ("the same, keeping its distance matrices", True),
-        ):
-            Path(folder, "peer.db").unlink(missing_ok=True)
-            best, theirs, _ = in_fresh_process(peer_study.search, folder, TRIALS, precompute)
-            # Both winners are scored by the script, on its own folds.
-            scores = [fmean(peer_study.score(folder, fold, each, True) for fold in range(3)) for each in (winner, best)]
-            quality = "winners' validation MAP {:.4f} and {:.4f}".format(*scores)
-            results.append(Row(f"A {TRIALS}-trial, 3-fold RL-PLS study on Wiki", script, seconds, theirs, 4, quality))
-    return results
+        np.savez(folder / "wiki.npz", x=wiki.x.features, y=wiki.y.features, labels=wiki.x.labels, **rows)
+        best, theirs, _ = in_fresh_process(peer_study.search, scratch, TRIALS, True)
+        # The script's winner is scored on our folds. ikpls has only the direct kernel form.
+        _, [(goal, _)] = _study(
+            folder / "theirs", {"params": best | {"kernel_form": "direct"}, "search": {"measure": ["dot"]}, "trials": 1}
+        )
+        whole, trials = _study(folder / "long", {"trials": TRIALS})
+        default, default_trials = _study(folder / "default", {})
+    reached = min((seconds for value, seconds in trials if value >= goal), default=float("inf"))
+
+    def quality(of: list[tuple[float, float]]) -> str:
+        return f"validation MAP {max(of)[0]:.4f} against {goal:.4f}"
+
+    beside = f"a {TRIALS}-trial Optuna + ikpls + MLflow script"
+    return [
+        Row(f"A {TRIALS}-trial study, until it has the script's score", beside, reached, theirs, 3, quality(trials)),
+        Row("The same, to its end", beside, whole, theirs, 1, quality(trials)),
+        Row("The default search, to its end", beside, default, theirs, 1, quality(default_trials)),
+    ]
 
 
-def _study(folder: Path) -> Path:
-    """The script's search: ikpls has only the direct kernel form."""
-    space = {}
-    for view in "xy":
-        space[f"kernel_{view}"] = {"choices": peer_study.KERNELS}
-        for name, (low, high) in (("width", peer_study.WIDTHS), ("n_components", peer_study.COMPONENTS)):
-            space[f"{name}_{view}"] = {"low": low, "high": high, "log": True}
-    method = {"params": {"kernel_form": "direct", "measure": "dot"}, "search": space}
-    return write_study(
-        folder, datasets={"wiki": {"source": "wiki"}}, methods={"rlpls": method}, search={"trials": TRIALS}
-    )
+def _study(folder: Path, entry: dict) -> tuple[float, list[tuple[float, float]]]:
+    """The command's seconds, and each complete trial's score with the seconds from the command's start to its end."""
+    folder.mkdir()
+    study = write_study(folder, datasets={"wiki": {"source": "wiki"}}, methods={"rlpls": entry})
+    started = time.time()
+    seconds, _ = time_command("run", study, "--out", folder)
+    record = xmsearch.load_results(folder / "bench").records[0]
+    complete = [trial for trial in record.trials if trial.state == "complete"]
+    return seconds, [(t.value, max(record.outcomes[fit].finished for fit in t.fits) - started) for t in complete]
+
+
+def small() -> str:
+    """A 20-trial CCA study on small arrays with ``workers=0``."""
+    first, again = min(in_fresh_process(small_seconds)[0] for _ in range(3))
+    return f"{first:.2f} s with its imports and a new MLflow store, and {again:.2f} s for a second such study."
+
+
+def small_seconds() -> list[float]:
+    rng, seconds = np.random.default_rng(0), []
+    with TemporaryDirectory() as out:
+        for name in ("first", "second"):
+            hidden = rng.normal(size=(300, 5))
+            X, Y = (hidden @ rng.normal(size=(5, width)) + rng.normal(size=(300, width)) for width in (20, 15))
+            dataset = {"source": "files", "views": {"a": X, "b": Y}, "labels": hidden.argmax(axis=1)}
+            study = {"name": name, "repeats": 1, "datasets": {"d": dataset}, "methods": {"cca": {"trials": 20}}}
+            started = time.perf_counter()
+            xmsearch.run(study, out=out, workers=0)
+            seconds.append(time.perf_counter() - started)
+    return seconds
 
 
 def busy(folder: Path) -> float:
     """The share of the cores' time that was spent inside fits, from the first fit's end to the last's."""
-    outcomes = ledger.read(folder).outcomes.values()
+    outcomes = xmsearch.load_results(folder).records[0].outcomes.values()
     start, end = min(o.finished for o in outcomes), max(o.finished for o in outcomes)
     inside = sum(o.finished - max(start, o.finished - o.total_seconds) for o in outcomes)
     return inside / ((end - start) * (os.cpu_count() or 1))

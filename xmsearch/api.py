@@ -19,7 +19,7 @@ from xmsearch.study.ledger import Ledger, LedgerWriter, writing
 from xmsearch.study.models import ON_EVERY_ROW, export_models, model_folder, refits, unsaved_models
 from xmsearch.study.plan import Plan, make_plan
 from xmsearch.study.record import Progress
-from xmsearch.tracking.location import redact, tracking_uri
+from xmsearch.tracking.location import behind
 from xmsearch.tracking.process import Tracker
 from xmsearch.usercode.importing import modules_restored
 
@@ -109,7 +109,10 @@ def sync(folder: Path) -> Results:
     """Rebuild a stopped or finished study's reports, models and MLflow runs from its ledger."""
     Ledger(folder).close()  # a mistyped folder is refused, not created
     with _storage_errors(folder), writing(folder) as ledger, Tracker(folder) as tracker:
-        return _conclude(ledger, tracker)
+        results = _write_out(ledger)
+        if problem := tracker.finish():
+            raise XmsearchError(behind(folder, problem))
+    return results
 
 
 def _run(
@@ -137,7 +140,10 @@ def _run(
                 with Tracker(folder) as tracker:
                     with workers:  # stop Ray before the report is drawn
                         driver.run(workers, on_progress)
-                    return _conclude(ledger, tracker)
+                    results = _write_out(ledger)
+                    if problem := tracker.finish():
+                        results.warnings.append(behind(folder, problem))
+    return results
 
 
 @contextmanager
@@ -152,17 +158,13 @@ def _reported_if_stopped(folder: Path) -> Iterator[list[bool]]:
         raise
 
 
-def _conclude(ledger: LedgerWriter, tracker: Tracker) -> Results:
+def _write_out(ledger: LedgerWriter) -> Results:
+    """The models and the report."""
     folder = ledger.folder
     results = load_results(folder)
     export_models(ledger, results.records[0])
     write(results, folder)
     results.warnings += unsaved_models(results.records[0])
-    if problem := tracker.finish():
-        results.warnings.append(
-            f"MLflow at {redact(tracking_uri(folder.parent))} is behind ({problem}). "
-            f"The results are safe in the ledger; `xmsearch sync {folder}` or the next run catches it up."
-        )
     return results
 
 

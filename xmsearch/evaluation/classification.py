@@ -25,13 +25,12 @@ def svm_credit(
 
 
 def _decisions(rows: np.ndarray, codes: np.ndarray, queries: np.ndarray, metric: str) -> np.ndarray:
-    n_classes = codes.max() + 1
-    if metric == "svm_accuracy" or n_classes == 1:
-        from xmsearch.solvers.svm import linear_svm
+    """Queries × classes, larger is likelier."""
+    from sklearn.svm import SVC, LinearSVC
 
-        weights = linear_svm(rows, codes, n_classes)
-        return queries @ weights[:-1] + weights[-1]
-    from sklearn.svm import SVC
-
-    decisions = SVC(C=1.0, gamma=1.0, random_state=0).fit(rows, codes).decision_function(queries)
-    return np.column_stack([-decisions, decisions]) if n_classes == 2 else decisions
+    if not codes.any():
+        return np.zeros((len(queries), 1))
+    linear = metric == "svm_accuracy"
+    svm = LinearSVC(C=1.0, dual=False, tol=1e-6) if linear else SVC(C=1.0, gamma=1.0, random_state=0)
+    decisions = svm.fit(rows, codes).decision_function(queries)
+    return np.column_stack([-decisions, decisions]) if decisions.ndim == 1 else decisions

@@ -59,17 +59,21 @@ class Attempt:
         merits = [objective.merit(self.value), *(metric.merit(self._mean(metric)) for metric in tie_breaks)]
         return tuple(round(merit, 12) for merit in merits)
 
-    def beats(self, other: "Attempt", confidence: float) -> bool:
-        """A one-sided paired t-test, over blocks of validation queries that share no item."""
+    def beats(self, other: "Attempt", confidence: float, rounds: int = 1) -> bool:
+        """A one-sided paired t-test, over blocks of validation queries that share no item.
+
+        Where the folds were drawn in several ``rounds``, a query is in that many blocks, and they count as one.
+        """
         if self.merit <= other.merit:
             return False
         gains = self.metrics[0].merit(self._blocks() - other._blocks())
-        if confidence <= 0.5 or len(gains) < 2:
+        n_independent = len(gains) / rounds
+        if confidence <= 0.5 or n_independent < 2:
             return True
         from scipy.special import stdtrit
 
-        error = gains.std(ddof=1) / np.sqrt(len(gains))
-        return bool(gains.mean() > stdtrit(len(gains) - 1, confidence) * error)
+        error = gains.std(ddof=1) / np.sqrt(n_independent)
+        return bool(gains.mean() > stdtrit(n_independent - 1, confidence) * error)
 
     def _mean(self, metric: Metric) -> float:
         return fmean(outcome.scores["average"][metric.name] for outcome in self.outcomes)

@@ -96,6 +96,10 @@ class CellPlan:
         first = [self.validation_fit(split, fold, space.first_trial()).key for fold in range(len(self.folds[split]))]
         return digest(first, self.method.fixed, dimensions, space.starts, settings, self.seed(split, "search"))
 
+    def halves(self, split: str) -> bool:
+        """Whether trials are dropped after their first fold. Where folds are drawn twice, one is too small to tell."""
+        return self.study.search.prune and self.partition.rounds(split) == 1
+
     def tries(self, split: str, params: Setting) -> dict[str, list[Any]]:
         """What a trial chooses on its first fold. The other samplers' trials are exactly what they proposed."""
         refines = self.study.search.sampler == "tpe" and not self.method.chooses_step
@@ -156,7 +160,7 @@ class CellPlan:
         """A guess: about one trial in four goes on from the first fold, and more of the early ones."""
         total = 0
         for split, n_trials in self.n_trials.items():
-            n_whole = min(n_trials, n_trials // 4 + 1) if self.study.search.prune else n_trials
+            n_whole = min(n_trials, n_trials // 4 + 1) if self.halves(split) else n_trials
             total += n_trials + n_whole * max(0, len(self.folds[split]) - 1)
         return total
 

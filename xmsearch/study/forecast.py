@@ -25,7 +25,7 @@ _PILOT_FITS = 8  # for each method and source of data
 _PILOT_SECONDS = 5.0  # after which a slow method's pilot stops
 _PROCESS_BYTES = 250 * 2**20
 _START_SECONDS = 7.0  # imports, Ray, and the report
-_FIT_SECONDS = 0.015  # of one core, for Optuna and MLflow
+_FIT_SECONDS = 0.005  # of one core, for Optuna and MLflow
 
 
 @dataclass

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from xmsearch.core.hashing import digest
-from xmsearch.models.storage import MODEL
 from xmsearch.study.ledger import Ledger
 from xmsearch.study.record import Record
 
@@ -35,6 +34,8 @@ def refits(ledger: Ledger) -> dict[tuple[str, str], str]:
 
 def export_models(ledger: Ledger, record: Record) -> None:
     """Write the models, and take away a cell's older one if it now has none."""
+    from xmsearch.models.storage import MODEL
+
     on_every_row = refits(ledger)
     for cell, fit in model_fits(record).items():
         folder = model_folder(ledger.folder, *cell)

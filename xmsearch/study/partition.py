@@ -10,7 +10,7 @@ from xmsearch.core.hashing import digest, seed_from
 from xmsearch.core.matcher import Matcher
 from xmsearch.core.space import DataProfile
 from xmsearch.data.catalog import SOURCES
-from xmsearch.data.splits import folds, splits
+from xmsearch.data.splits import default_rounds, folds, splits
 from xmsearch.features import views
 from xmsearch.fitting.inputs import training_rows
 from xmsearch.fitting.judging import MOST_VALIDATION_QUERIES
@@ -45,8 +45,14 @@ class Partition:
             large = len(np.unique(self.dataset.x.items[whole.train.x])) >= DEFAULT_FOLDS * MOST_VALIDATION_QUERIES
             count = self._study.search.folds or (1 if large else DEFAULT_FOLDS)
             seed = seed_from(self._study.seed, self.source, split, "folds")
-            self._folds[split] = [self._register(fold) for fold in folds(self.dataset, whole, count, seed)]
+            drawn = folds(self.dataset, whole, count, seed, self.rounds(split))
+            self._folds[split] = [self._register(fold) for fold in drawn]
         return self._folds[split]
+
+    def rounds(self, split: str) -> int:
+        """How often the folds are drawn, so that each training row is held out that many times."""
+        whole = self.splits[split]
+        return 1 if self._study.search.folds or whole.validation else default_rounds(self.dataset, whole)
 
     def repeats_of(self, split: str) -> list[int]:
         return [repeat for repeat, names in enumerate(self.repeats) if split in names]

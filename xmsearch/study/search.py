@@ -100,7 +100,7 @@ class Search:
         n_folds = len(cell.folds[split])
         # The start is not refined, so that it is a fair one to beat, and neither are the trials that compare encoders.
         tries = cell.tries(split, params) if number >= self._proposer.n_encoder_trials else {}
-        certain = not number or not cell.study.search.prune
+        certain = not number or not cell.halves(split)
         first_fit = cell.first_fold_fit(split, params, tries, floor, check_saving=not number)
         first = self._request(first_fit)
         others = self._other_folds(params) if certain and not tries else None
@@ -156,4 +156,5 @@ class Search:
             self.winner = trial, attempt
 
     def _beats_the_start(self, attempt: Attempt) -> bool:
-        return self._start is None or attempt.beats(self._start, self._cell.study.search.evidence)
+        confidence, rounds = self._cell.study.search.evidence, self._cell.partition.rounds(self._split)
+        return self._start is None or attempt.beats(self._start, confidence, rounds)
