@@ -54,7 +54,7 @@ class InfoNCE(NetworkMatcher):
     Examples
     --------
     >>> X = np.random.default_rng(0).normal(size=(200, 8))
-    >>> model = InfoNCE(epochs=20, learning_rate=0.01).fit(X, -X)
+    >>> model = InfoNCE(head="linear", epochs=20).fit(X, -X)
     >>> model.similarity(X[:3], -X).argmax(axis=1)
     array([0, 1, 2])
     """
@@ -70,15 +70,15 @@ class InfoNCE(NetworkMatcher):
     def __init__(
         self,
         *,
-        head: str = "linear",
+        head: str = "mlp",
         loss: str = "infonce",
         supervised: bool = True,
         temperature: float = 0.2,
         n_components: int = 128,
         n_hidden: int = 256,
         dropout: float = 0.2,
-        learning_rate: float = 1e-3,
-        weight_decay: float = 0.1,
+        learning_rate: float = 3e-3,
+        weight_decay: float = 1.0,
         batch_size: int = 128,
         epochs: int = 100,
         measure: str = "cosine",
@@ -104,7 +104,7 @@ class InfoNCE(NetworkMatcher):
         widths = [self.n_hidden, self.n_components] if self.head == "mlp" else [self.n_components]
         head_x, head_y = trainer.head(data.X, widths), trainer.head(data.Y, widths)
         labels = trainer.tensor(data.labels_x if self.supervised else np.arange(len(data.X)))
-        bias = trainer.parameter(-math.log(min(self.batch_size, len(data.X))))
+        bias = trainer.parameter(-math.log(min(self.batch_size, len(data.X))))  # only the siglip loss has one
 
         def loss_of(batch: "Tensor") -> "Tensor":
             logits = losses.cosines(trainer.forward(head_x, batch), trainer.forward(head_y, batch)) / self.temperature
