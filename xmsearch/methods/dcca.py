@@ -49,7 +49,7 @@ class DeepCCA(NetworkMatcher):
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(200, 1))
     >>> Y = X**2  # no linear map of X correlates with this
-    >>> model = DeepCCA(n_components=1, dropout=0.0).fit(X, Y)
+    >>> model = DeepCCA(n_components=1, ridge=0.001, dropout=0.0).fit(X, Y)
     >>> bool(model.correlations_[0] > 0.95)
     True
     """
