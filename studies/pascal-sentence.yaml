@@ -31,8 +31,8 @@ published:
     features: VGG and word2vec
     metric: map
     scores:
-      acmr: {average: 0.627}
+      ACMR: {average: 0.627}
       dscmr: {average: 0.681}
-      sdml: {average: 0.684}
-      rono: {average: 0.706}
-      fume: {average: 0.723}
+      SDML: {average: 0.684}
+      RONO: {average: 0.706}
+      FUME: {average: 0.723}
