@@ -41,7 +41,8 @@ class SearchSpace:
             # A method that declares nothing to search is taken at its word.
             if default and extras and not method.spec.published:
                 default = default | self._preprocessing()
-                if hubness and HUBNESS in method.adjustable:
+                hashes = self.context.get("measure") == "hamming"  # a real penalty would make it no hashing result
+                if hubness and HUBNESS in method.adjustable and not hashes:
                     default[HUBNESS] = Choice([0.0, CSLS])
         self.default = {name: dimension for name, dimension in default.items() if self._is_open(name)}
         """The part that the study file leaves to us."""
