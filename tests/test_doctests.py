@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import xmsearch
-from xmsearch.usercode.carried import Reach
+from xmsearch.usercode.reach import reach
 
 PACKAGE = Path(xmsearch.__file__).parent
 
@@ -18,7 +18,7 @@ def modules_with_examples():
         text = file.read_text("utf-8")
         if ">>> " in text:
             deep = "import torch" in text or (
-                name.startswith("xmsearch.methods.") and "torch" in Reach([name]).libraries
+                name.startswith("xmsearch.methods.") and "torch" in reach([name]).libraries
             )
             yield pytest.param(name, deep, id=name, marks=[pytest.mark.deep] if deep else [])
 

@@ -9,7 +9,7 @@ import pytest
 
 import xmsearch
 from xmsearch.methods import BUILT_IN
-from xmsearch.usercode import carried, syntax
+from xmsearch.usercode import reach, syntax
 from xmsearch.usercode.code import find, fingerprint
 from xmsearch.usercode.functions import UserFunction, find_function
 
@@ -71,10 +71,10 @@ def test_an_imported_module_counts(mine):
      ("models/model.py", False), ("data/readers/table.py", False), ("usercode/code.py", False)],
 )  # fmt: skip
 def test_which_parts_of_xmsearch_count(mine, monkeypatch, file, refits):
-    before, read = fingerprint(mine()), carried.read
-    edited = carried.PACKAGE / file
+    before, read = fingerprint(mine()), reach.read
+    edited = reach.PACKAGE / file
     assert edited.is_file()
-    monkeypatch.setattr(carried, "read", lambda path: read(path) + ("\nchanged = 1" if path == edited else ""))
+    monkeypatch.setattr(reach, "read", lambda path: read(path) + ("\nchanged = 1" if path == edited else ""))
     assert (fingerprint(mine()) != before) == refits
 
 
@@ -87,7 +87,7 @@ def test_the_same_text_means_the_same_on_another_python():
         "import zlib; texts = [open(file, encoding='utf-8').read() for file in sys.argv[1:]]\n"
         "print(sys.version_info[1], [zlib.crc32(module['meaning'](text).encode()) for text in texts])"
     )
-    files = [syntax.__file__, *sorted((carried.PACKAGE / "core").glob("*.py"))]
+    files = [syntax.__file__, *sorted((reach.PACKAGE / "core").glob("*.py"))]
     runs = [subprocess.run([each, "-I", "-c", script, *files], capture_output=True, text=True) for each in candidates]
     answers = dict(run.stdout.split(" ", 1) for run in runs if not run.returncode)
     if len(answers) < 2:

@@ -91,7 +91,7 @@ def test_the_fingerprint_follows_the_code_and_not_the_session(keep_text):
 
 def test_its_text_is_stored_and_runs_alone():
     stored = json.loads(json.dumps(code_of(SETUP, CLASS).stored()))
-    loaded = MethodCode(**stored).load()
+    loaded = MethodCode.from_stored(stored).load()
     assert loaded().embed([1, 2], "x").tolist() == [3, 5] and sys.modules[loaded.__module__].Mine is loaded
 
 

@@ -27,7 +27,7 @@ class InProcessPool:
     def expect(self, job: Job) -> None:
         if job.gpus > machine.gpus():
             raise InputError(
-                f"{job.code.class_name} has `gpus: {job.gpus:g}`, but this machine has {machine.gpus()} GPUs; "
+                f"{job.code.name} has `gpus: {job.gpus:g}`, but this machine has {machine.gpus()} GPUs; "
                 "lower `gpus`, or leave it out to train on the CPU"
             )
 

@@ -126,9 +126,9 @@ def _is_pooled(features: Any) -> bool:
 
 
 def _read(content: dict[str, Any], reader: Reader) -> Model:
-    code = MethodCode(**content["code"]) if content["code"] else None
+    code = MethodCode.from_stored(content["code"]) if content["code"] else None
     if code:
-        reader.require_trust(code.class_name)
+        reader.require_trust(code.name)
         code.load()
     return Model(**reader.read(content["state"]), code=code)
 

@@ -7,31 +7,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import xmsearch
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.hashing import digest
-from xmsearch.methods import BUILT_IN
 from xmsearch.usercode import importing, snapshot, syntax
+from xmsearch.usercode.reach import Reach, reach
 from xmsearch.usercode.snapshot import Snapshot
-from xmsearch.usercode.sources import PACKAGE, Sources, add_file, add_module, imported_by, locate, read
+from xmsearch.usercode.sources import Sources, add_file, add_module, locate
 from xmsearch.usercode.transcript import NoTranscript, transcript
 
 _FILE_PREFIX = "xmsearch_file_"  # so that a user's cca.py or random.py shadows nothing
-# The rest of xmsearch reads data, schedules, saves or reports, and cannot change what a fit computes from its rows.
-_NUMERICAL = {"core", "solvers", "methods", "features", "evaluation", "metrics", "fitting"}
-_NOT_NUMERICAL = {"xmsearch.methods", "xmsearch.core.errors", "xmsearch.fitting.versions", "xmsearch.fitting.outcome"}
 
 
 @dataclass(frozen=True)
 class Carried:
-    """Subclasses add one field: the name of the class or function in ``module``."""
-
     module: str
-    sources: Sources = field(default_factory=dict, kw_only=True, repr=False, hash=False)
+    name: str
+    """Of the class or function."""
+    sources: Sources = field(default_factory=dict, repr=False, hash=False)
     """The user's own modules. Installed packages are not carried."""
-    snapshot: Snapshot | None = field(default=None, kw_only=True, repr=False)
+    snapshot: Snapshot | None = field(default=None, repr=False)
     """For what was defined in a notebook or a script."""
-    unsavable: str = field(default="", kw_only=True, repr=False)
+    unsavable: str = field(default="", repr=False)
     """Why ``sources`` lacks the snapshot's text, if it does."""
 
     @classmethod
@@ -53,7 +49,7 @@ class Carried:
             add_file(sources, where, file, [str(file.parent)])
         else:
             add_module(sources, where, [str(base)])
-        return cls(where, name, sources=sources)  # type: ignore[call-arg]
+        return cls(where, name, sources=sources)
 
     @classmethod
     def of(cls, value: Any, base: Path) -> Self:
@@ -73,11 +69,7 @@ class Carried:
         except NoTranscript as reason:
             unsavable = str(reason)
         name = getattr(value, "__name__", type(value).__name__)
-        return cls(snapshot.MODULE, name, sources=sources, snapshot=taken, unsavable=unsavable)  # type: ignore[call-arg]
-
-    @property
-    def _name(self) -> str:
-        return getattr(self, fields(self)[-1].name)
+        return cls(snapshot.MODULE, name, sources=sources, snapshot=taken, unsavable=unsavable)
 
     @property
     def custom(self) -> bool:
@@ -111,71 +103,27 @@ class Carried:
         if self.snapshot:
             return self.snapshot.load()
         module = importlib.import_module(self.module)
-        if not hasattr(module, self._name):
+        if not hasattr(module, self.name):
             self._refuse(vars(module))
-        return getattr(module, self._name)
+        return getattr(module, self.name)
 
     def _refuse(self, members: dict[str, Any]) -> None:
-        raise InputError(unknown("function", self._name, [name for name in members if callable(members[name])]))
+        raise InputError(unknown("function", self.name, [name for name in members if callable(members[name])]))
 
     def stored(self) -> dict[str, Any]:
         """JSON values, from which the constructor makes this again."""
         if self.unsavable:
-            raise InputError(f"{self._name} cannot be saved, since {self.unsavable}; define it in a .py file")
+            raise InputError(f"{self.name} cannot be saved, since {self.unsavable}; define it in a .py file")
         sources = {name: (Path(path).name, text) for name, (path, text) in self.sources.items()}
-        return {"module": self.module, fields(self)[-1].name: self._name, "sources": sources}
+        return {"module": self.module, "name": self.name, "sources": sources}
 
     @cached_property
-    def reach(self) -> "Reach":
-        return Reach([self.module, *self.sources, *(self.snapshot.imports if self.snapshot else ())], self)
+    def reach(self) -> Reach:
+        names = [self.module, *self.sources, *(self.snapshot.imports if self.snapshot else ())]
+        return reach(names, self.sources, self.module.partition(".")[0])
 
-    def _fingerprint(self, *others: str) -> str:
-        texts = self.reach.texts | Reach(list(others)).texts
+    def digest_with(self, *modules: str) -> str:
+        """A hash of all the code that it may run, and that these modules of xmsearch may."""
+        texts = self.reach.texts | reach(modules).texts
         by_value = self.snapshot.digest if self.snapshot and self.unsavable else ""
-        return digest(self._name, by_value, sorted(map(syntax.meaning, texts.values())))
-
-
-class Reach:
-    """The modules that importing ``names`` may run: the user's, those of the user's package, and xmsearch's."""
-
-    def __init__(self, names: list[str], code: Carried | None = None) -> None:
-        self.texts: dict[str, str] = {}
-        self.libraries: set[str] = set()
-        """The other packages that they import."""
-        sources = code.sources if code else {}
-        package = code.module.partition(".")[0] if code else ""
-        seen = set()
-        while names:
-            name = names.pop()
-            if name in seen:
-                continue
-            seen.add(name)
-            top = name.partition(".")[0]
-            if name in sources:
-                file, text = Path(sources[name][0]), sources[name][1]
-            elif top == "xmsearch" and (homes := _homes(name)):
-                names += homes
-                continue
-            elif found := _numerical_file(name) if top == "xmsearch" else top == package and locate(name, []):
-                file, text = found, read(found)
-            else:
-                self.libraries.add(top)
-                continue
-            self.texts[name] = text
-            names += imported_by(name, file, text)
-
-
-def _homes(name: str) -> list[str]:
-    """The modules behind a name that xmsearch exports on demand, such as ``xmsearch.CCA``."""
-    exported = name.removeprefix("xmsearch.")
-    if exported == "*":
-        return [entry.module for entry in BUILT_IN.values()]
-    return [xmsearch._HOMES[exported]] if exported in xmsearch._HOMES else []
-
-
-def _numerical_file(name: str) -> Path | None:
-    _, *parts = name.split(".")
-    if not parts or parts[0] not in _NUMERICAL or name in _NOT_NUMERICAL:
-        return None
-    place = PACKAGE.joinpath(*parts)
-    return next((file for file in (place.with_suffix(".py"), place / "__init__.py") if file.is_file()), None)
+        return digest(self.name, by_value, sorted(map(syntax.meaning, texts.values())))

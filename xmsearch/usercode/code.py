@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.matcher import Matcher
@@ -13,17 +13,22 @@ from xmsearch.usercode.carried import Carried
 
 @dataclass(frozen=True)
 class MethodCode(Carried):
-    class_name: str
+    """A subclass of ``Matcher``, built in or not."""
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        """Format 1 called the name ``class_name``."""
+        return cls(stored["module"], stored.get("name") or stored["class_name"], stored["sources"])
 
     def load(self) -> type[Matcher]:
         found = super().load()
         if not (isinstance(found, type) and issubclass(found, Matcher)):
-            raise InputError(f"{self.class_name} must subclass xmsearch.Matcher")
+            raise InputError(f"{self.name} must subclass xmsearch.Matcher")
         return found
 
     def _refuse(self, members: dict[str, Any]) -> None:
         classes = [name for name, value in members.items() if isinstance(value, type)]
-        raise InputError(unknown("class", self.class_name, classes))
+        raise InputError(unknown("class", self.name, classes))
 
     def reads(self, attribute: str) -> bool:
         """Whether the user's own code may read an attribute of the matcher, such as ``measure``."""
@@ -41,9 +46,9 @@ def find(use: str | type, base: Path) -> MethodCode:
         return MethodCode(entry.module, entry.class_name)
     else:
         raise InputError(unknown("method", use, BUILT_IN) + '; your own is `use: "file.py:Class"`')
-    return code if code.custom else MethodCode(code.load().__module__, code.class_name)
+    return code if code.custom else MethodCode(code.load().__module__, code.name)
 
 
 def fingerprint(code: MethodCode, runner: str = "xmsearch.fitting.isolation") -> str:
     """A hash of the code that can change a fit's numbers: the class's, module ``runner``'s, and what they import."""
-    return code._fingerprint(runner)
+    return code.digest_with(runner)

@@ -14,8 +14,6 @@ from xmsearch.usercode.carried import Carried
 class UserFunction(Carried):
     """It can be pickled for a worker. ``UserFunction(**function.stored())`` makes it again from JSON."""
 
-    name: str
-
     def load(self) -> Callable[..., Any]:
         found = super().load()
         if not callable(found):
@@ -25,7 +23,7 @@ class UserFunction(Carried):
     @cached_property
     def fingerprint(self) -> str:
         """A hash of its code and of the user's modules that it imports."""
-        return self._fingerprint()
+        return self.digest_with()
 
 
 def find_function(use: str | Callable[..., Any], base: Path) -> UserFunction:

@@ -74,8 +74,9 @@ class _Reader(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
-        builders = {"_make_skeleton_class": self._new_class, "_make_function": self._new_function}
-        return partial(builders[name], found) if name in builders else found
+        if name == "_make_skeleton_class":
+            return partial(self._new_class, found)
+        return partial(self._new_function, found) if name == "_make_function" else found
 
     def _new_class(self, make: Callable[..., type], *arguments: Any) -> type:
         *definition, _tracking_id, extra = arguments

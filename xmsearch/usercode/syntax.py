@@ -33,7 +33,8 @@ def _only_for_types(node: ast.AST) -> bool:
 @cache
 def imports(text: str, package: str) -> list[str]:
     """Every name in the text's imports that may be a module. After ``import xmsearch``, ``xmsearch.CCA`` is one too."""
-    names, aliases = [], {}
+    names: list[str] = []
+    aliases: dict[str, str] = {}
     for node in _nodes(text):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
