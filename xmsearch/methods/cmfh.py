@@ -77,14 +77,15 @@ class CMFH(HashingMatcher):
 
     def steps(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Iterator[dict[str, float]]:
         data = self.check_training(X, Y, labels, labels_y)
-        bases, _, views = zip(principal_scores(data.X), principal_scores(data.Y), strict=True)
+        basis_x, _, x = principal_scores(data.X)
+        basis_y, _, y = principal_scores(data.Y)
         start = np.random.default_rng(self.random_state).standard_normal((len(data.X), self.n_bits))
-        rounds = factorise(views, (self.share_x, 1 - self.share_x), start, mu=self.mu, gamma=self.gamma)
+        rounds = factorise((x, y), (self.share_x, 1 - self.share_x), start, mu=self.mu, gamma=self.gamma)
         self.intercepts_ = [np.zeros(self.n_bits), np.zeros(self.n_bits)]
         previous = np.inf
         for _ in range(self.max_iter):
-            maps, objective = next(rounds)
-            self.projections_ = [basis.then(matrix) for basis, matrix in zip(bases, maps, strict=True)]
+            (map_x, map_y), objective = next(rounds)
+            self.projections_ = [basis_x.then(map_x), basis_y.then(map_y)]
             yield {"objective": objective}
             if previous - objective <= self.tol * objective:
                 return
