@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,10 @@ import pytest
 import xmsearch
 from tests.toy import GIVEN, REDRAWN, TOY, of_kind, wait_for, write_study
 from tests.tracking.studies import COUNTS, current, kinds, read, run
+from xmsearch.study.ledger import Ledger
+from xmsearch.study.models import export_models
 from xmsearch.tracking import process
+from xmsearch.tracking.describe import Describer
 from xmsearch.tracking.location import QUIET
 from xmsearch.tracking.names import as_metric, as_text, safe
 
@@ -22,7 +27,6 @@ from toy_method import Toy
 class Stepped(Toy):
     def steps(self, X, Y, labels=None):
         for noise in (3.0, 0.0, 2.0, 4.0):
-            print("noise", noise)
             self.weights_ = Toy(self.ridge, noise, random_state=self.random_state).fit(X, Y, labels).weights_
             yield {"loss": noise}
 
@@ -94,6 +98,7 @@ def test_parents_repeats_and_sweeps(studied):
     assert logged == dict(zip(swept["setting"], swept["mean"], strict=True))
 
 
+@pytest.mark.slow
 def test_auto_names_its_members_and_is_an_mlflow_model(place):
     results = run(place, repeats=1, search={"folds": 2}, methods={"auto": {"trials": 1}})
     client, runs = read(results.folder)
@@ -102,6 +107,8 @@ def test_auto_names_its_members_and_is_an_mlflow_model(place):
     [summary], [repeat] = of_kind(runs, "summary"), of_kind(runs, "repeat")
     assert weights and weights.items() <= summary.data.metrics.items() & repeat.data.metrics.items()
     data = np.load(place / "d.npz")
+    with closing(Ledger(results.folder)) as ledger:
+        export_models(ledger, results.records[0])
     expected = xmsearch.load_model(results.folder / "models" / "d" / "auto").similarity(data["a_test"], data["b_test"])
     assert np.array_equal(load_pyfunc(client, summary).predict({"a": data["a_test"], "b": data["b_test"]}), expected)
 
@@ -114,7 +121,7 @@ def test_a_model_takes_texts_through_mlflow(place):
         "".join(f"{words[label]} w{row}\n" for row, label in enumerate(data["labels_train"]))
     )
     dataset = REDRAWN | {"views": {"a": "d.npz:a_train", "text": {"file": "texts.txt", "encoder": "tfidf"}}}
-    results = run(place, repeats=1, datasets={"d": dataset}, methods={"ccca": {"trials": 0}})
+    results = run(place, repeats=1, datasets={"d": dataset}, methods={"ccca": {"trials": 1}})
     client, runs = read(results.folder)
     model = load_pyfunc(client, of_kind(runs, "summary")[0])
     scores = model.predict({"a": data["a_test"], "text": words})
@@ -136,14 +143,20 @@ def test_the_validation_curve_stands_beside_the_losses(place):
     at_best = dict(history(client, repeat, "trace/validation.map"))[2]
     folds = [trial.data.metrics[f"validation_folds/map/fold{fold}"] for fold in (1, 2)]
     assert trial.data.metrics["validation/map"] == at_best == pytest.approx(np.mean(folds))
-    assert "noise 3.0" in Path(client.download_artifacts(repeat.info.run_id, "output.txt")).read_text()
+
+
+def test_what_a_method_printed_is_an_artifact(studied):
+    record = studied[0].records[0]
+    outcome = replace(record.outcomes[record.runs[0].fit], output="epoch 1 é")
+    logged = Describer(record.manifest, record.manifest.cells[0]).repeat(record.runs[0], outcome)
+    assert logged.files["output.txt"].decode() == "epoch 1 é"
 
 
 def test_a_family_has_its_overall_mean_and_its_learning_curve(place):
     views = REDRAWN["views"] | {"c": "c.npy"}
     np.save(place / "c.npy", np.random.default_rng(0).normal(size=(96, 4)))
     dataset = REDRAWN | {"views": views, "train_sizes": [20, 60]}
-    results = run(place, datasets={"d": dataset}, methods={"cca": {"trials": 0}})
+    results = run(place, datasets={"d": dataset}, methods={"cca": {"trials": 1}})
     client, runs = read(results.folder)
     table = results.summary.query("direction == 'average' and metric == 'map'").set_index("dataset")
     families = {each.data.params["dataset"]: each for each in of_kind(runs, "family")}
@@ -172,7 +185,7 @@ def test_low_scores_sort_first_where_they_are_better(place):
 
 
 def test_a_failed_fit_is_a_failed_run(place):
-    results = run(place, methods={"toy": {"use": TOY, "trials": 0, "params": {"fault": "raise"}}})
+    results = run(place, methods={"toy": {"use": TOY, "search": {}, "params": {"fault": "raise"}}})
     client, runs = read(results.folder)
     repeat = of_kind(runs, "repeat")[0]
     assert repeat.info.status == of_kind(runs, "summary")[0].info.status == "FAILED"

@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.toy import of_kind
-from tests.tracking.studies import COUNTS, files, kinds, log, read, run
+from tests.tracking.studies import COUNTS, current, files, kinds, log, read, run
 from xmsearch.cli import app
 from xmsearch.core.errors import XmsearchError
 from xmsearch.tracking import database_file
@@ -155,6 +155,22 @@ def test_a_removed_store_is_rebuilt_although_its_journal_remains(place):
     assert [path.name for path in file.parent.glob("mlflow.db*")] == ["mlflow.db"]
 
 
+def test_a_released_store_catches_up_in_place(tmp_path):
+    (tmp_path / "old").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "released" / "format1" / "ledger.db", tmp_path / "old")
+    with closing(database_file.connect(tmp_path / "mlflow.db")) as db:
+        db.executescript(Path(__file__).with_name("released_store.sql").read_text(encoding="utf-8"))
+        before = {run_id for (run_id,) in db.execute("SELECT run_uuid FROM runs")}
+    log(tmp_path / "old")
+    client, runs = read(tmp_path / "old")
+    assert current(runs) == runs
+    kept = [each for each in runs if each.data.tags.get("xmsearch.method", "cca") == "cca"]
+    assert {each.info.run_id for each in kept} == before
+    assert kinds(kept) == {"summary": 1, "trial": 4, "repeat": 1, "sweep": 2, "report": 1}
+    assert client.list_artifacts(of_kind(kept, "summary")[0].info.run_id, "model")
+
+
+@pytest.mark.slow
 def test_sync_fails_if_mlflow_is_left_behind(place):
     folder = run(place, methods={"random": {}}).folder
     (place / "out" / "mlflow.db").write_text("not a database, " * 100)

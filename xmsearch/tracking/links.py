@@ -11,7 +11,7 @@ from xmsearch.core.errors import InputError, XmsearchError
 from xmsearch.study.ledger import Ledger
 from xmsearch.tracking import database_file
 from xmsearch.tracking.database import experiment_id
-from xmsearch.tracking.location import ARTIFACTS, QUIET, explain, origin, sqlite_file
+from xmsearch.tracking.location import ARTIFACTS, QUIET, explain, is_server, origin, sqlite_file
 from xmsearch.tracking.views import OVERALL, RESULTS
 
 _MODE = {"workflowType": "machine_learning"}  # MLflow would open on its GenAI pages
@@ -23,7 +23,9 @@ def page_of(uri: str, folders: list[Path]) -> str:
         return f"#/experiments?{urlencode(_MODE)}"
     experiments = [_experiment(uri, folder) for folder in folders]
     if len(experiments) > 1:
-        query = {"experiments": json.dumps(experiments, separators=(",", ":")), "viewStateShareKey": OVERALL}
+        query = {"experiments": json.dumps(experiments, separators=(",", ":"))}
+        if is_server(uri):  # it may lack landing.js, which gives the columns of all the studies
+            query["viewStateShareKey"] = OVERALL
         return f"#/compare-experiments/s?{urlencode(_MODE | query)}"
     with closing(Ledger(folders[0])) as ledger:
         has_family = any(info.family for info in ledger.manifest().datasets.values())

@@ -67,7 +67,12 @@ def origin(uri: str, folder: Path) -> str:
 
 
 def explain(error: Exception, uri: str) -> str:
-    """An error in one line, without the store's password."""
+    """An error in one line, without the store's password. MLflow wraps a network's error in several long ones."""
+    inner = error.__context__
+    while inner:
+        if isinstance(inner, OSError):
+            error = inner
+        inner = inner.__context__
     text = f"{type(error).__name__}: {error}".replace(uri, redact_address(uri))
     return redact(" ".join(text.split()))[:400]
 
