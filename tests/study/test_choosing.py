@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from tests.toy import TOY, drive, write_study
+from tests.toy import REDRAWN, TOY, drive, write_study
 from xmsearch import Choice, Range
 from xmsearch.evaluation.names import Metric
 from xmsearch.fitting.outcome import Outcome
@@ -39,10 +39,13 @@ def test_a_challenger_needs_a_paired_t_tests_evidence():
 
 
 def test_noise_alone_does_not_replace_the_start(tmp_path):
-    methods = {"toy": {"use": TOY, "search": {"noise": {"low": 0.09, "high": 0.11}}}}
-    results, _ = drive(write_study(tmp_path, methods=methods, search={"trials": 8, "prune": False}))
-    assert results.trials["value"].idxmax() != 0
-    assert results.trials.query("winner")["trial"].tolist() == [0]
+    def times_replaced(evidence):
+        methods = {"toy": {"use": TOY, "search": {"ridge": {"low": 0.9, "high": 1.1}}}}
+        search = {"trials": 4, "prune": False, "evidence": evidence}
+        results, _ = drive(write_study(tmp_path, datasets={"d": REDRAWN}, repeats=10, methods=methods, search=search))
+        return len(results.trials.query("winner and trial > 0"))
+
+    assert times_replaced(0.5) >= 6 and times_replaced(0.95) <= 2
 
 
 @pytest.mark.parametrize("metric", ["median_rank", "foscttm"])

@@ -13,6 +13,8 @@ from xmsearch.fitting.request import Fit, Material
 MOST_VALIDATION_QUERIES = 2000
 """In each direction. More would cost time in proportion, and hardly change which setting wins."""
 BLOCKS = 24
+_FEWEST_CLUSTERS = 3
+"""With fewer groups or unseen classes in a fold, no gain could be shown, so items stand in for them."""
 _SPREAD_QUERIES = 200
 
 
@@ -52,17 +54,18 @@ class Judge:
         return self._samples[size]
 
     def _blocks(self, scores: dict[str, Scores]) -> list[float]:
-        """The objective's mean in blocks that share no item, group or unseen class."""
+        """The objective's mean in blocks that share no cluster. Empty if a user's metric gives only one number."""
         values = np.concatenate([scores[task.side].per_query[self.objective.name] for task in self._tasks])
         clusters = np.concatenate([self._clusters(task) for task in self._tasks])
         scored = ~np.isnan(values)
-        if not scored.any():  # a user's metric may give only one number
-            return [fmean(each.values[self.objective.name] for each in scores.values())]
         block = np.unique(clusters[scored], return_inverse=True)[1] % BLOCKS
         return (np.bincount(block, values[scored]) / np.bincount(block)).round(6).tolist()
 
     def _clusters(self, task: Task) -> np.ndarray:
-        clusters = self._dataset.clusters(task.side)[self._split.test.of(task.side)]
+        rows = self._split.test.of(task.side)
+        clusters = self._dataset.clusters(task.side)[rows]
+        if len(np.unique(clusters)) < _FEWEST_CLUSTERS:
+            clusters = self._dataset.view(task.side).items[rows]
         return clusters if task.chosen is None else clusters[task.chosen]
 
     def _spread(self, outputs: Outputs, comparison: Comparison) -> float:
