@@ -15,6 +15,7 @@ from xmsearch.evaluation.outputs import Comparison, Outputs
 from xmsearch.evaluation.ranking import Ranking
 from xmsearch.evaluation.relevance import Relevance
 from xmsearch.evaluation.soft_rank import soft_rank1, soft_rank1_by_chance
+from xmsearch.usercode.importing import modules_restored
 
 RECALL_STEPS = 20
 CMC_RANKS = 50
@@ -76,7 +77,8 @@ def evaluate(
     scores = _retrieve(outputs, task, comparison, ranked, detail) if ranked or detail else Scores()
     for metric in metrics:
         if metric.function:
-            _add_custom(scores, metric, outputs, task, comparison, detail)
+            with modules_restored():  # or its file would count as one that the method had read
+                _add_custom(scores, metric, outputs, task, comparison, detail)
         elif metric.needs_embedding:
             _add_svm(scores, metric, outputs, task, comparison)
     scores.values = {metric.name: scores.values[metric.name] for metric in metrics}

@@ -87,8 +87,9 @@ def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
 
 def notes(view: View) -> tuple[str, ...]:
     """What a reader of the report should know about how the view reaches the methods."""
+    verb = "is" if len(view.encoders) == 1 else "may, as the search decides, be"
     found = [
-        f"View {view.name!r} is encoded by {name} ({encoder.version})."
+        f"View {view.name!r} {verb} encoded by {name} ({encoder.version})."
         for name, encoder in view.resolved.items()
         if name not in ("tfidf", "hog")
     ]

@@ -64,12 +64,13 @@ class _Fitter:
     def score_again(self) -> Outcome:
         """Score what an earlier fit of the same training left. The driver adds that fit's traces and times."""
         fit, [kept] = self._fit, self._fit.kept
-        if fit.save_model and not kept.model:
+        save_model = fit.save_model and fit.purpose != "validation"
+        if save_model and not kept.model:
             raise NotKept
         outputs = keeping.unpack(kept.outputs)
         outcome = Judge(self._material, fit).outcome(outputs, fit.comparison)
         outcome.source = fit.training_key
-        if fit.save_model:
+        if save_model:
             self._save(outcome, Model.from_files(kept.model, trust_code=True).matcher)
         return outcome
 

@@ -236,7 +236,10 @@ def _of_cell(record: Record, cell: Cell, runs: list[Run], trials: list[Trial], l
 def _repeats(record: Record, info: DatasetInfo, runs: Sequence[Run]) -> Repeats:
     metrics = record.manifest.metrics
     own = {(run.repeat, run.split): record.outcomes[run.fit] for run in runs}
-    standing = {split: outcome for (_, split), outcome in own.items() if outcome.deterministic and not outcome.failure}
+    succeeded = [(split, outcome) for (_, split), outcome in own.items() if not outcome.failure]
+    standing = {split: outcome for split, outcome in succeeded if outcome.deterministic}
+    # A method may be random in a way that no one fit shows.
+    deterministic = bool(succeeded) and all(o.deterministic and o.scores == standing[s].scores for s, o in succeeded)
     values = np.full((len(info.splits), len(info.directions), len(metrics)), np.nan)
     done, failed, copied = np.zeros((3, len(info.splits)), bool)
     for repeat, splits in enumerate(info.splits if runs else []):
@@ -248,8 +251,7 @@ def _repeats(record: Record, info: DatasetInfo, runs: Sequence[Run]) -> Repeats:
             values[repeat] = scores[0] if len(scores) == 1 else np.mean(scores, axis=0)
             done[repeat] = True
             copied[repeat] = not any((repeat, split) in own for split in splits)
-    succeeded = [outcome.deterministic for outcome in own.values() if not outcome.failure]
-    return Repeats(values, done, failed, copied, bool(succeeded) and all(succeeded), is_drawn(info))
+    return Repeats(values, done, failed, copied, deterministic, is_drawn(info))
 
 
 def _parts(info: DatasetInfo, side: str) -> tuple[str, ...]:
