@@ -6,7 +6,6 @@ and its result is held back until a simulated core would have spent 0.2 s on eac
 
 import gc
 import heapq
-import os
 import queue
 import threading
 import time
@@ -21,12 +20,12 @@ from benchmarks.empty import STEPS, TRACES, empty_study
 from benchmarks.harness import table
 from xmsearch.execution import pool
 from xmsearch.execution.session import connected
+from xmsearch.execution.workers import Workers
 from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.driver import Driver
 from xmsearch.study.file import read_study
-from xmsearch.study.ledger import Ledger, writing
+from xmsearch.study.ledger import writing
 from xmsearch.study.plan import make_plan
-from xmsearch.tracking.location import QUIET, sqlite_uri
 
 CORES, FIT_SECONDS, MANY_TRIALS = 256, 0.2, 5000
 
@@ -38,8 +37,8 @@ def run() -> str:
 
 
 @contextmanager
-def _driven(repeats: int = 1, **search: Any) -> Iterator[tuple[Path, list[float], float]]:
-    """The study's folder, when each fit ended, and the CPU seconds of the driver's process."""
+def _driven(repeats: int = 1, **search: Any) -> Iterator[tuple[list[float], float]]:
+    """When each fit ended, and the CPU seconds of the driver's process."""
     with TemporaryDirectory() as scratch:
         study, folder = read_study(empty_study(Path(scratch), **search)), Path(scratch, "bench")
         study.spec.repeats = repeats
@@ -47,26 +46,19 @@ def _driven(repeats: int = 1, **search: Any) -> Iterator[tuple[Path, list[float]
         with writing(folder) as ledger:
             started = time.process_time()
             with closing(Driver(plan, ledger)) as driver:
-                driver.run(None, None, lambda _: None)
+                driver.run(Workers(None, None), lambda _: None)
             cpu, outcomes = time.process_time() - started, ledger.record().outcomes
-        yield folder, sorted(outcome.finished for outcome in outcomes.values()), cpu
+        yield sorted(outcome.finished for outcome in outcomes.values()), cpu
 
 
 def _growth() -> str:
-    os.environ.update(QUIET)
-    from xmsearch.tracking.mirror import Mirror
-
-    with (
-        _driven(trials=MANY_TRIALS, folds=1, sampler="random", window=64) as (folder, ends, _),
-        closing(Ledger(folder)) as ledger,
-    ):
-        logged = [time.time() for _ in Mirror(ledger, sqlite_uri(folder / "mlflow.db")).catch_up()]
-    tenth, rows = MANY_TRIALS // 10, []
-    for name, times in (("Driver, Optuna, Ray and ledger", ends), ("MLflow logger", logged)):
-        # The first hundred hold the workers' imports, which would flatter the ratio.
-        first, last = (1000 * (times[at + tenth] - times[at]) / tenth for at in (100, MANY_TRIALS - tenth - 1))
-        rows.append([name, f"{first:.2f}", f"{last:.2f}", f"{last / first:.2f}"])
-    return table([f"{MANY_TRIALS} random trials, ms a trial", "First tenth", "Last tenth", "Ratio (target ≤ 2)"], rows)
+    rows, tenth = [], MANY_TRIALS // 10
+    for sampler in ("random", "tpe"):
+        with _driven(trials=MANY_TRIALS, folds=1, sampler=sampler, window=64) as (ends, _):
+            # The first hundred hold the workers' imports, which would flatter the ratio.
+            first, last = (1000 * (ends[at + tenth] - ends[at]) / tenth for at in (100, len(ends) - tenth - 1))
+        rows.append([sampler, f"{first:.2f}", f"{last:.2f}", f"{last / first:.2f}"])
+    return table([f"{MANY_TRIALS} trials, ms a trial", "First tenth", "Last tenth", "Ratio"], rows)
 
 
 def _capacity() -> str:
@@ -76,7 +68,7 @@ def _capacity() -> str:
         with (
             patch.object(pool, "Pool", _SimulatedPool),
             patch.object(pool, "run_batch", _instant_batch()),
-            _driven(repeats, trials=40, folds=folds, sampler=sampler, window=8) as (_, ends, cpu),
+            _driven(repeats, trials=40, folds=folds, sampler=sampler, window=8) as (ends, cpu),
         ):
             middle = ends[len(ends) // 10 : -len(ends) // 10]
         costs[sampler, folds] = cpu / (repeats * 40)
@@ -92,21 +84,20 @@ def _instant_batch() -> Any:
     def run_batch(job: Any, fits: list[Any], *_: Any) -> list[Outcome]:
         traces = {name: [0.1 * step for step in range(STEPS)] for name in TRACES}
         scores = [dict.fromkeys(("x", "y", "average"), {"map": fit.params.get("a", 0.5)}) for fit in fits]  # noqa: RUF024
-        return [Outcome(each, traces, {"fit": FIT_SECONDS}) for each in scores]
+        return [Outcome(each, traces, {"fit": FIT_SECONDS}, blocks=[[]]) for each in scores]
 
     return run_batch
 
 
 class _SimulatedPool(pool.Pool):
-    def __init__(self, workers: int | None) -> None:
-        super().__init__(workers)
+    cores = CORES
+
+    def __init__(self, workers: int | None, **options: Any) -> None:
+        super().__init__(workers, **options)
+        self._capacity.room = lambda gpus=0: 2 * CORES
         self._arrived: queue.SimpleQueue = queue.SimpleQueue()
         self._stop = threading.Event()
         threading.Thread(target=self._occupy_cores, daemon=True).start()
-
-    def _survey(self) -> None:
-        super()._survey()
-        self.cores = CORES
 
     def _arrive(self, future: Any) -> None:
         self._arrived.put((time.time(), future))
@@ -122,7 +113,7 @@ class _SimulatedPool(pool.Pool):
                 heapq.heapreplace(free, end)
                 heapq.heappush(running, (end, id(future), future))
             while running and running[0][0] <= time.time():
-                self._landed.put(heapq.heappop(running)[2])
+                self._ended.put(heapq.heappop(running)[2])
 
     def cancel(self) -> None:
         self._stop.set()

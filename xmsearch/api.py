@@ -1,6 +1,7 @@
 """Running a study from start to finish."""
 
 import errno
+import gc
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -126,7 +127,7 @@ def _run(
     given: StudyFile | Plan = study if isinstance(study, Plan) else read_study(study)
     folder = out.expanduser() / given.spec.name
     study_folder.refuse_foreign(folder)
-    with modules_restored(), workers, _storage_errors(folder):
+    with _few_collections(), modules_restored(), workers, _storage_errors(folder):
         plan = given if isinstance(given, Plan) else make_plan(given, workers=workers, on_progress=on_progress)
         study_folder.claim(folder)
         with _reported_if_stopped(folder) as started, writing(folder) as ledger:
@@ -144,6 +145,17 @@ def _run(
                     if problem := tracker.finish():
                         results.warnings.append(behind(folder, problem))
     return results
+
+
+@contextmanager
+def _few_collections() -> Iterator[None]:
+    """Importing the libraries and drawing the report would set off hundreds of garbage collections."""
+    before = gc.get_threshold()
+    gc.set_threshold(max(before[0], 100_000) if before[0] else 0)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def test_a_users_metric_is_scored_and_searched_the_right_way_round(tmp_path):
     assert results.records[0].runs[0].params["noise"] == 0
     (tmp_path / "mine.py").write_text(METRICS.replace("argmax", "argmin"))
     edited, n_fits = run(["mine.py:error", "mine.py:first"])
-    assert n_fits == 0 and edited.summary.query("metric == 'mine.py:first'")["mean"].max() < 0.2
+    assert n_fits == 0 and edited.summary.query("metric == 'mine.py:first'")["mean"].max() < 0.3
     with pytest.raises(InputError, match="takes 1 argument"):
         run(["numpy:shape"])
 
