@@ -1,4 +1,4 @@
-"""The SLURM recipe, on a private SLURM of two nodes."""
+"""The SLURM recipe, on a private SLURM of two nodes, and by itself."""
 
 import socket
 
@@ -72,3 +72,24 @@ def test_a_study_that_runs_out_of_time_resumes():
         assert not list(head.folder.glob("t/xmsearch.*"))
         assert "ExitCode=0:0" in head.start("scontrol", "show", "job", int(job) + 1).finish()
         assert not (folder / "refused").exists() and head.unroutable() == late.unroutable() == 0
+
+
+@pytest.mark.cluster
+def test_the_ledger_runs_on_the_nodes_disk_and_is_copied_back():
+    with network() as site:
+        head, recipe = site.head, ROOT / "cluster" / "slurm.sbatch"
+        slurm = {"JOB_ID": 7, "JOB_NUM_NODES": 1, "CPUS_PER_TASK": 1, "MEM_PER_NODE": 4096, "TMPDIR": head.folder / "t"}
+        head.env |= {f"SLURM_{name}": str(value) for name, value in slurm.items()} | {"HEAD_IP": head.address}
+        study, kept = study_on(head), head.folder / "shared disk" / "toy"
+        (head.home / "hold").touch()
+        job = head.start("bash", recipe, study, "--out", "shared disk")
+        job.wait_until(lambda: any(map(recorded_fits, head.folder.glob("t/xmsearch.*/runs/toy"))))
+        assert not kept.exists()
+        job.terminate().finish(143)
+        before = recorded_fits(kept)
+
+        (head.home / "hold").unlink()
+        assert "±" in head.start("bash", recipe, study, "--out=shared disk").finish()
+        assert before and before.items() < recorded_fits(kept).items() and (kept / "report.html").is_file()
+        assert [path.name for path in kept.parent.iterdir()] == ["toy"] and not list(head.folder.glob("t/xm*"))
+        wait_for(lambda: not head.processes(), 20)

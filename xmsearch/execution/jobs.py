@@ -37,7 +37,6 @@ class Jobs:
             raise InputError(f"--address takes the form http://head:8265, not {address.partition(':')[0]}://")
         reach(self.address)
         require_token()
-        logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
         try:
             with temporarily.environment({"RAY_ADDRESS": None, "RAY_API_SERVER_ADDRESS": None}):  # they would win
                 self._client, version = internals.jobs_client(self.address, _request_options)
@@ -45,6 +44,7 @@ class Jobs:
             raise wrong_token(self.address) from None
         except (*_TRANSPORT, RuntimeError, KeyError, TypeError, ValueError):
             raise XmsearchError(f"{self.address} does not answer as Ray Jobs, whose port is by default 8265") from None
+        logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
         require_same({"Ray": version}, {"Ray": ray.__version__})
 
     @contextmanager
