@@ -20,6 +20,7 @@ from xmsearch.tracking import process
 from xmsearch.tracking.describe import Describer
 from xmsearch.tracking.location import QUIET
 from xmsearch.tracking.names import as_metric, as_text, safe
+from xmsearch.tracking.views import experiment_tags
 
 STEPPED = """
 from toy_method import Toy
@@ -182,6 +183,17 @@ def test_low_scores_sort_first_where_they_are_better(place):
     for name in ("Test results first", "Trials of toy"):
         state = view(client, summary, name)
         assert state["orderByAsc"] and "median_rank" in state["orderByKey"]
+
+
+def test_the_chart_has_only_axes_that_every_trial_has_and_fits_in_a_tag(studied):
+    manifest = studied[0].records[0].manifest
+    many = dict.fromkeys(f"parameter_number_{number:02}" for number in range(40))
+    cell = replace(manifest.cells[0], spaces={"0": {"a": None, "b": None} | many, "1": {"a": None} | many})
+    tags = experiment_tags(replace(manifest, cells=[cell]))
+    assert max(map(len, tags.values())) <= 5000
+    state = json.loads(json.loads(next(tag for tag in tags.values() if "Trials of" in tag))["state"])
+    assert "params.`b`" in state["selectedColumns"]
+    assert state["compareRunCharts"][0]["selectedParams"][:2] == ["a", "parameter_number_00"]
 
 
 def test_a_failed_fit_is_a_failed_run(place):

@@ -23,12 +23,16 @@
     const key = experiments.length > 1 ? "xmsearch-overall" : "xmsearch-results";
     const views = experiments.map((experiment) => savedView(experiment, key) ?? savedView(experiment, "xmsearch-results"));
     if (!views.every(Boolean)) return undefined; // not all of them are studies
-    const columns = new Set(views.flatMap((view) => view.selectedColumns));
+    // Each study's first column, then each one's second, and so on.
+    const places = views[0].selectedColumns.map((_, place) => views.map((view) => view.selectedColumns[place]));
+    const columns = [...new Set(places.flat().filter(Boolean))];
     const sameFilter = views.every((view) => view.searchFilter === views[0].searchFilter);
     return {
       ...views[0],
       searchFilter: sameFilter ? views[0].searchFilter : "tags.xmsearch.current = 'true'",
-      selectedColumns: [...columns],
+      selectedColumns: columns,
+      columnOrder: columns,
+      columnWidths: Object.assign({}, ...views.map((view) => view.columnWidths)),
     };
   }
 

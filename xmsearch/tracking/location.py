@@ -61,9 +61,10 @@ def origin(uri: str, folder: Path) -> str:
     except (FileNotFoundError, ValueError):
         noted = {}
     same_folder = noted.get("place") == place or noted.get("inode") == inode
-    name = noted["origin"] if same_folder else place
-    (folder / _ORIGIN_FILE).write_text(json.dumps({"origin": name, "place": place, "inode": inode}))
-    return name
+    note = {"origin": noted["origin"] if same_folder else place, "place": place, "inode": inode}
+    if note != noted:
+        (folder / _ORIGIN_FILE).write_text(json.dumps(note))
+    return note["origin"]
 
 
 def explain(error: Exception, uri: str) -> str:
