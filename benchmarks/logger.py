@@ -92,7 +92,8 @@ def _server(folder: Path) -> Iterator[tuple[str, Path]]:
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     }
     command = [str(recipe), str(folder), f"127.0.0.1:{port}"]
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL, start_new_session=True) as server:
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(command, env=environment, stdout=silent, stderr=silent, start_new_session=True) as server:
         try:
             while not _listening(port):
                 if server.poll() is not None:

@@ -61,10 +61,11 @@ def origin(uri: str, folder: Path) -> str:
     except (FileNotFoundError, ValueError):
         noted = {}
     same_folder = noted.get("place") == place or noted.get("inode") == inode
-    note = {"origin": noted["origin"] if same_folder else place, "place": place, "inode": inode}
+    name = noted["origin"] if same_folder else place
+    note = {"origin": name, "place": place, "inode": inode}
     if note != noted:
         (folder / _ORIGIN_FILE).write_text(json.dumps(note))
-    return note["origin"]
+    return name
 
 
 def explain(error: Exception, uri: str) -> str:
