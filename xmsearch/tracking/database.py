@@ -38,6 +38,7 @@ class DatabaseBackend:
 
     def __init__(self, connection: sqlite3.Connection, study: str, artifacts: Path) -> None:
         self._db, self._artifacts, self._artifacts_uri = connection, artifacts, artifacts.as_uri()
+        self._db.execute("PRAGMA cache_size = -64000")  # kB: a batch then stays in memory until it is committed
         self._experiment = self._open_experiment(study)
 
     def _open_experiment(self, name: str) -> int:
