@@ -100,6 +100,11 @@ def test_the_end_of_the_output_is_kept_and_the_rest_takes_no_room(study_of):
     assert (leaving.failure, leaving.output) == ("error", "about to\n") and "no licence" in leaving.error
 
 
+def test_a_breakpoint_fails_on_a_worker_and_stays_the_callers_own(study_of):
+    [outcome] = outcomes(drive(study_of(study=ONCE, M="breakpoint()"), workers=2)[0])
+    assert "use --workers 0" in outcome.error and "ray" not in os.environ.get("PYTHONBREAKPOINT", "")
+
+
 def test_a_crash_keeps_its_output(study_of):
     [outcome] = outcomes(drive(study_of(study=ONCE, M="print('about to'); os.abort()"), workers=2)[0])
     assert outcome.failure == "crash" and "SIGABRT" in outcome.error and "about to" in outcome.output

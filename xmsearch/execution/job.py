@@ -1,10 +1,12 @@
 """What a method's fits need, and running one of them within that."""
 
+import sys
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xmsearch.core import temporarily
 from xmsearch.core.errors import InputError
 from xmsearch.core.memo import Memo
 from xmsearch.execution import children, limits
@@ -61,6 +63,7 @@ def run_limited(material: Material, job: Job, fit: Fit, memo: Memo, *, in_worker
                 stack.enter_context(children.ended_afterwards(in_worker=in_worker))
             if in_worker:
                 stack.enter_context(limits.exit_after(job.time_limit))
+                stack.enter_context(temporarily.attribute(sys, "breakpointhook", _refuse_breakpoint))
             elif not job.gpus:
                 stack.enter_context(limits.gpus_hidden())
             with limits.threads(job.cpus), limits.alarm(job.time_limit):
@@ -69,3 +72,8 @@ def run_limited(material: Material, job: Job, fit: Fit, memo: Memo, *, in_worker
         outcome = job.timed_out()
     outcome.finished = time.time()
     return outcome
+
+
+def _refuse_breakpoint(*_: object, **__: object) -> None:
+    """Ray's own debugger would wait for a connection until the time limit, and say so only in a log."""
+    raise InputError("breakpoint() works only in the calling process: use --workers 0")

@@ -65,7 +65,8 @@ def _init(options: dict[str, Any]) -> None:
 
     on_terminate, on_error = signal.getsignal(signal.SIGTERM), sys.excepthook
     try:
-        ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
+        with temporarily.environment({"PYTHONBREAKPOINT": os.environ.get("PYTHONBREAKPOINT")}):  # Ray takes it over
+            ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
     except (RuntimeError, OSError, ValueError) as error:
         raise XmsearchError(f"could not start Ray at {options['address']}: {' '.join(str(error).split())}") from None
     finally:
