@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 NEIGHBORS = 10
-MOST_QUERIES = 1000
+MOST_QUERIES = 500
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,6 +40,7 @@ class Outputs:
     def __init__(self, arrays: dict[str, np.ndarray], *, has_gallery: bool) -> None:
         self.arrays = arrays
         self.gallery = "gallery" if has_gallery else "test"
+        self._crowding: dict[tuple[str, str], np.ndarray] = {}
 
     @property
     def own_similarity(self) -> bool:
@@ -66,10 +67,13 @@ class Outputs:
         """What the hubness correction takes from each gallery row."""
         if self.own_similarity:
             return comparison.hubness * self._own_crowding(query)
-        anchors, gallery = self.pair("anchors", self.gallery, query, comparison.measure)
-        parts = (gallery[rows] for rows in row_blocks(len(gallery), len(anchors), SCORE_BLOCK))
-        crowds = [crowding(compare_normalised(anchors, part, comparison.measure)) for part in parts]
-        return comparison.hubness * np.concatenate(crowds)
+        measure = comparison.measure
+        if (query, measure) not in self._crowding:
+            anchors, gallery = self.pair("anchors", self.gallery, query, measure)
+            parts = (gallery[rows] for rows in row_blocks(len(gallery), len(anchors), SCORE_BLOCK))
+            crowds = [crowding(compare_normalised(anchors, part, measure)) for part in parts]
+            self._crowding[query, measure] = np.concatenate(crowds)
+        return comparison.hubness * self._crowding[query, measure]
 
     def pair(self, asking: str, offered: str, query: str, measure: str) -> tuple[np.ndarray, np.ndarray]:
         """The queries of one role and the other view's rows of another, normalised for ``measure``."""

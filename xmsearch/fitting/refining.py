@@ -1,6 +1,7 @@
 """Many settings from one training: those that a fitted model can take on without being trained again."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from xmsearch.core.hashing import digest
@@ -9,7 +10,7 @@ from xmsearch.evaluation.outputs import Comparison, LiveOutputs
 from xmsearch.fitting.judging import Judge
 
 _FIRST_SAMPLE, _GROWTH = 100, 5
-"""Queries on which every candidate is scored, and the factor by which the sample grows for the best third."""
+"""Queries on which every candidate is scored, and the factor by which the sample grows for the best of them."""
 
 
 class Refiner:
@@ -40,14 +41,18 @@ class Refiner:
         return self._comparison._replace(**{name: setting[name] for name in Comparison._fields if name in setting})
 
     def _best(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
-        """The first candidate is the present setting. It stays in the race, and wins ties."""
+        """The first candidate is the present setting. A rival must beat it on every sample of the queries."""
         present, *rivals = candidates
         size = _FIRST_SAMPLE
-        while size < self._judge.n_queries and len(rivals) > 1:
-            rivals.sort(key=lambda setting: -self._merit(setting, size))
-            rivals = rivals[: max(1, len(rivals) // 3)]
+        while rivals:
+            size = min(size, self._judge.n_queries)
+            merit = partial(self._merit, n_queries=size)
+            ahead = sorted((rival for rival in rivals if merit(rival) > merit(present)), key=merit, reverse=True)
+            rivals = ahead[: 1 + len(rivals) // 4]
+            if size == self._judge.n_queries:
+                break
             size *= _GROWTH
-        return max([present, *rivals], key=lambda setting: self._merit(setting, self._judge.n_queries))
+        return rivals[0] if rivals else present
 
     def _merit(self, setting: dict[str, Any], n_queries: int) -> float:
         key = digest(setting, n_queries)

@@ -21,7 +21,7 @@ FOR_CLASSES = ("posterior", "logistic", "rlpls", "kccca", "ccca", "gcdl1", "cosi
 FOR_ITEMS = ("cca", "kcca", "procrustes", "gcdl1", "cosine")
 """Also for classes that are not in the training set. Neither list needs PyTorch, so results do not depend on it."""
 FINALISTS = 3
-_HEAT_TRIALS, _FINALIST_TRIALS = 3, 10
+_HEAT_TRIALS, _FINALIST_TRIALS = 2, 8
 
 
 class AutoMethod:

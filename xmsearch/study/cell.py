@@ -22,7 +22,7 @@ from xmsearch.study.setting import Setting
 from xmsearch.study.spaces import SearchSpace
 from xmsearch.study.spec import MAX_TRIALS, StudySpec
 
-TRIALS_WITH_PORTFOLIO, TRIALS_BUILT_IN, TRIALS_OTHERWISE = 10, 24, 50
+TRIALS_WITH_PORTFOLIO, TRIALS_BUILT_IN, TRIALS_OTHERWISE = 8, 24, 50
 _TO_THE_END = Watch(patience=2**31)
 
 

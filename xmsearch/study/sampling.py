@@ -15,7 +15,7 @@ from xmsearch.study.record import Trial
 Draw = Callable[[str], Any]
 """A value for the named parameter."""
 
-_RANDOM_START = 5
+_RANDOM_START = 3
 """Trials that TPE must have been told before it models them."""
 _BEST, _LATEST, _FORGET_EVERY = 25, 75, 50
 """TPE's cost grows with the trials that it models, so in a long search it keeps only the best and the latest."""

@@ -98,8 +98,8 @@ class Search:
     async def _trial(self, number: int, params: dict[str, Any], floor: tuple[float, ...]) -> tuple[Trial, Attempt]:
         cell, split = self._cell, self._split
         n_folds = len(cell.folds[split])
-        # The start is not refined, so that it is a fair one to beat, and neither are the trials that compare encoders.
-        tries = cell.tries(split, params) if number >= self._proposer.n_encoder_trials else {}
+        refined = self._space.refines_start or number >= self._proposer.n_encoder_trials
+        tries = cell.tries(split, params) if refined else {}
         certain = not number or not cell.halves(split)
         first_fit = cell.first_fold_fit(split, params, tries, floor, check_saving=not number)
         first = self._request(first_fit)

@@ -20,6 +20,7 @@ from xmsearch.study.method import CSLS, Method
 from xmsearch.study.partition import Partition
 from xmsearch.study.setting import ENCODERS, HUBNESS, PREPROCESSING, Setting, shared_name
 
+_ROWS_TO_REFINE_START = 400
 _TRIED_VALUES = 5
 """Of a range that is tried on one training."""
 
@@ -49,6 +50,12 @@ class SearchSpace:
         listed = {name: Choice(list(dict.fromkeys(pair[name] for pair in self.encoders))) for name in self.encoders[0]}
         self.dimensions = _parents_first(listed | self.default | method.stated)
 
+    @property
+    def refines_start(self) -> bool:
+        """Whether even the first trial chooses on its first fold. That takes a fold too large to be chance."""
+        rows = min(self.profile.x.n_samples, self.profile.y.n_samples)
+        return bool(self.default) and portfolio.has_portfolio(self._method) and rows >= _ROWS_TO_REFINE_START
+
     @cached_property
     def starts(self) -> list[dict[str, Any]]:
         """The first trials' values for the default part of the space. The very first is the one to beat."""
@@ -56,10 +63,11 @@ class SearchSpace:
             return [{}]
         first, *others = portfolio.starts(self._method, self.situation(), self.default)
         refinable = self.default.keys() & self._method.adjustable and not self._method.chooses_step
+        repeat_first = refinable and not self.refines_start
         starts = [first]
         for start in others:
-            # The first is tried as it stands, so it is worth a second trial if that can refine it.
-            if start not in starts[1 if refinable else 0 :]:
+            # A start that is tried as it stands is worth a second trial, if that can refine it.
+            if start not in starts[1 if repeat_first else 0 :]:
                 starts.append(start)
         return starts
 
