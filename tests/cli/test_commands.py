@@ -70,7 +70,7 @@ def test_a_model_runs_no_foreign_code_unless_trusted(folder, tmp_path):
     header = (tmp_path / "model.json").read_text()
     for edited, said in [
         (header.replace("xmsearch.methods.rlpls:RLPLS", "subprocess:Popen"), "trust_code=True"),
-        (header.replace("xmsearch.methods.rlpls:RLPLS", "xmsearch.usercode.code:Path"), "no part of a matcher"),
+        (header.replace("xmsearch.methods.rlpls:RLPLS", "xmsearch.methods.rlpls:Any"), "no part of a matcher"),
         (json.dumps(json.loads(header) | {"format": 99}), "upgrade"),
         (header[:50], "not a saved model"),
     ]:

@@ -71,7 +71,7 @@ class _Fitter:
         outcome = Judge(self._material, fit).outcome(outputs, fit.comparison)
         outcome.source = fit.training_key
         if save_model:
-            self._save(outcome, Model.from_files(kept.model, trust_code=True).matcher)
+            self._save(outcome, keeping.unpack_model(kept.model).matcher)
         return outcome
 
     def _construct(self) -> Matcher:

@@ -11,7 +11,6 @@ from xmsearch.fitting.judging import Judge
 from xmsearch.fitting.outcome import Outcome
 from xmsearch.fitting.request import Fit, Material
 from xmsearch.models.fusion import Fusion
-from xmsearch.models.model import Model
 
 FUSED = Comparison("dot")
 
@@ -53,6 +52,6 @@ def fuse(material: Material, fit: Fit) -> Outcome:
         if fit.keep_outputs or keeping.worth_keeping(outputs, fit.purpose, 0):
             outcome.outputs = keeping.pack(outputs)
     if fit.save_model:
-        models = [Model.from_files(kept.model, trust_code=True) for kept in fit.kept]
+        models = [keeping.unpack_model(kept.model) for kept in fit.kept]
         outcome.model = Fusion(models, [member.weight for member in fit.members]).files()
     return outcome

@@ -6,6 +6,7 @@ import numpy as np
 
 from xmsearch.core.dataset import SIDES, Split
 from xmsearch.evaluation.outputs import Outputs
+from xmsearch.models.model import Model
 
 _ALWAYS = {"validation": 2**15, "sweep": 2**15, "final": 2**22}
 """Bytes that are kept however quick the training was. Exports and reports read those of the final fits."""
@@ -33,6 +34,13 @@ def pack(outputs: Outputs) -> bytes:
     packed = io.BytesIO()
     np.savez(packed, **outputs.arrays)  # type: ignore[arg-type]
     return packed.getvalue()
+
+
+def unpack_model(files: dict[str, bytes]) -> Model:
+    """The model that one of this study's own fits left."""
+    model = Model.from_files(files, trust_code=True)
+    assert isinstance(model, Model)
+    return model
 
 
 def unpack(content: bytes) -> Outputs:

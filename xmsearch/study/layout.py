@@ -42,9 +42,11 @@ def read_layout(ledger: Ledger, dataset: str) -> Layout | None:
     with np.load(io.BytesIO(files["layout.npz"])) as packed:
         arrays = dict(packed)
     views = {side: _view(side, about["views"][side], arrays) for side in SIDES}
-    described = {name: tuple(value) if isinstance(value, list) else value for name, value in about["dataset"].items()}
+    described: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in about["dataset"].items()
+    }
     splits = {name: _split(name, place, arrays) for place, name in enumerate(about["splits"])}
-    return Layout(Dataset(**described, **views), splits)
+    return Layout(Dataset(x=views["x"], y=views["y"], **described), splits)
 
 
 def _pack(dataset: Dataset, splits: dict[str, Split]) -> dict[str, bytes]:

@@ -93,9 +93,9 @@ class SearchSpace:
         dimension = self.dimensions[name]
         if name not in self._method.stated:
             return value
-        if isinstance(dimension, Range) and not isinstance(value, int | float):
-            return portfolio.at(dimension, 0.5)
-        return dimension.nearest(value)
+        if isinstance(dimension, Choice):
+            return dimension.nearest(value)
+        return dimension.nearest(value) if isinstance(value, int | float) else portfolio.at(dimension, 0.5)
 
     def tries(self, params: Setting) -> dict[str, list[Any]]:
         """The values to try on a trial's one training, each list starting with the trial's own."""

@@ -14,9 +14,9 @@ from xmsearch.data.sources.entries import Entries, Entry, open_entries
 from xmsearch.data.sources.given import roles_from_lists, roles_from_words
 from xmsearch.data.sources.ids import refuse_other_order
 from xmsearch.data.sources.joining import Join
-from xmsearch.data.sources.orientation import orient
 from xmsearch.data.sources.leaks import refuse_leak
 from xmsearch.data.sources.names import labels_of, names_of
+from xmsearch.data.sources.orientation import orient
 from xmsearch.data.spec import DatasetSpec, PartSpec
 
 _IF_THEY_DIFFER = {
