@@ -83,7 +83,8 @@ def _study(
     with TemporaryDirectory() as folder:
         study = write_study(Path(folder), repeats=REPEATS, datasets={name: entry}, methods=list(methods))
         command, started = [sys.executable, "-P", *program, "run", study, "--out", folder], time.perf_counter()
-        subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+        # Not in the checkout, from which Ray's workers would import.
+        subprocess.run(command, cwd=folder, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
         seconds = time.perf_counter() - started
         summary = pd.read_csv(Path(folder, "bench", "summary.csv")).query("direction == 'average'")
     return summary.set_index("method")["mean"].loc[list(methods)].to_dict(), seconds

@@ -118,3 +118,9 @@ def test_importance_takes_choices_that_are_lists():
     sizes = [[64], [64, 32]]
     trials = [replace(t, params={"b": t.params["b"], "hidden": sizes[t.value > -0.02]}) for t in made_up_trials(30)]
     assert importance(trials, {"hidden": Choice(sizes), "b": Range(0.0, 1.0)})["hidden"] > 0.5
+
+
+def test_hubness_is_not_searched_where_only_the_relevant_rows_are_untrained(tmp_path):
+    datasets = {"usual": REDRAWN, "out": REDRAWN | {"split": {"leave_one_class_out": True}}}
+    cells = make_plan(read_study(write_study(tmp_path, datasets=datasets, methods={"ccca": {}}))).manifest.cells
+    assert [any("hubness" in space for space in cell.spaces.values()) for cell in cells] == [True, False]

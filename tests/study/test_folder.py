@@ -87,3 +87,13 @@ def test_a_ledger_damaged_in_the_middle_is_named(tmp_path):
     for command in (lambda: xmsearch.load_results(ledger.parent), lambda: run(study, tmp_path)):
         with pytest.raises(InputError, match="is damaged"):
             command()
+
+
+def test_a_dict_with_other_data_sets_does_not_replace_an_earlier_one(tmp_path):
+    def study(name, views):
+        return {"repeats": 1, "datasets": {name: {"source": "mfeat", "views": views}}, "methods": CCA}
+
+    run(study("digits", ["fou", "kar"]), tmp_path)
+    run(study("digits", ["fou", "zer"]), tmp_path)
+    with pytest.raises(InputError, match="replace=True"):
+        run(study("other", ["mor", "kar"]), tmp_path)

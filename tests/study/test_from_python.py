@@ -67,3 +67,12 @@ def test_a_model_that_cannot_be_saved_is_named_at_the_first_fit(tmp_path):
     assert CliRunner().invoke(app, command).exit_code == 1
     write_study(tmp_path, methods={"m": {"use": "toy_method.py:Open", "trials": 6, "save": False}})
     assert CliRunner().invoke(app, command).exit_code == 0
+
+
+def test_editing_a_file_that_a_metric_reads_scores_a_built_in_method_again(tmp_path):
+    source = "from pathlib import Path\ndef score(scores, relevant):\n"
+    (tmp_path / "mine.py").write_text(source + "    return float(Path(__file__).with_name('value.txt').read_text())")
+    study = write_study(tmp_path, metrics=["mine.py:score"], methods={"cca": {"search": {}}})
+    for value in (0.25, 0.75):
+        (tmp_path / "value.txt").write_text(str(value))
+        assert set(drive(study)[0].results["value"]) == {value}

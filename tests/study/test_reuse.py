@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 
-from tests.toy import METHOD, drive, write_study
+from tests.toy import GIVEN, METHOD, drive, write_study
 from xmsearch import InputError
 from xmsearch.models.model import Model
 from xmsearch.study import store
@@ -93,3 +93,22 @@ def test_a_large_model_lies_beside_the_database_and_is_made_again_if_lost(tmp_pa
     shutil.rmtree(results.folder / store.FOLDER)
     assert drive(study)[1] == 1
     assert ledger.model(fit).keys() == files.keys() >= {"model.json"}
+
+
+BOTH = """
+class Both(Toy):
+    def similarity(self, X, Y, query="x"):
+        return -super().similarity(X, Y, query)
+"""
+
+
+@pytest.mark.parametrize(("use", "protocol"), [("Toy", {"gallery": "train"}), ("Both", {})])
+def test_outputs_kept_for_an_svm_are_not_mistaken_for_a_ranking(tmp_path, use, protocol):
+    def run(metric, out):
+        methods = {"m": {"use": f"toy_method.py:{use}", "search": {"ridge": [1.0, 9.0]}, "trials": 2}}
+        study = write_study(tmp_path, datasets={"d": GIVEN | protocol}, methods=methods, metrics=[metric])
+        (tmp_path / "toy_method.py").write_text(METHOD + BOTH)
+        return drive(study, out)[0]
+
+    run("svm_accuracy", "out")
+    assert_frame_equal(run("map", "out").trials, run("map", "fresh").trials, check_exact=True)

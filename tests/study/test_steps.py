@@ -6,7 +6,11 @@ import sys
 import pytest
 
 from tests.toy import drive, write_data, write_study
-from xmsearch.fitting.stepping import is_scored
+from xmsearch import CCA, GCDL
+from xmsearch.evaluation.names import Metric
+from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.stepping import is_scored, learns_in_steps
+from xmsearch.study.attempt import Attempt
 from xmsearch.study.ledger import Ledger
 from xmsearch.study.models import export_models
 
@@ -71,3 +75,23 @@ def test_gcdl_shows_its_validation_score_by_iteration_and_stops_only_when_asked(
     free, patient = results.records[0].runs
     assert free.curve["steps"] == [1, 2, 3, 4, 5, 6] and free.step is None
     assert len(results.records[0].outcomes[patient.fit].traces["objective"]) == patient.step
+
+
+def test_each_point_of_a_sweep_stops_at_its_own_best_step(tmp_path):
+    results, _ = run_stepper(tmp_path, {"search": {}, "sweep": {"peak": [2, 7]}})
+    assert [run.step for run in results.records[0].runs] == [4, 2, 7]
+
+
+def test_a_fold_that_stops_early_does_not_cap_the_step():
+    curves = [{"steps": [1, 2], "values": [0.5, 0.4]}, {"steps": [1, 2, 3, 4], "values": [0.1, 0.3, 0.9, 0.8]}]
+    assert Attempt({}, [], [Outcome(curve=curve) for curve in curves], (Metric("map"),)).step == 3
+
+
+def test_a_method_with_its_own_fit_may_have_a_member_named_steps():
+    class Counted(CCA):
+        steps = 200
+
+        def fit(self, *data):
+            return super().fit(*data)
+
+    assert not learns_in_steps(Counted) and learns_in_steps(GCDL)

@@ -45,11 +45,13 @@ class Metric:
     lower_is_better: bool = False
     function: Any = None
     """For a user's metric, a ``UserFunction``."""
+    version: str = ""
+    """For a user's metric, a hash of its code and of the files that it reads."""
 
     @property
     def identity(self) -> str:
         """What a fit's key takes from it."""
-        return f"{self.name} {self.function.fingerprint}" if self.function else self.name
+        return f"{self.name} {self.lower_is_better} {self.version}"
 
     @property
     def needs_embedding(self) -> bool:

@@ -37,14 +37,10 @@ class Outputs:
     This class serves what is in ``arrays``; ``LiveOutputs`` computes what is missing.
     """
 
-    def __init__(self, arrays: dict[str, np.ndarray], *, has_gallery: bool) -> None:
-        self.arrays = arrays
+    def __init__(self, arrays: dict[str, np.ndarray], *, has_gallery: bool, own_similarity: bool = False) -> None:
+        self.arrays, self.own_similarity = arrays, own_similarity
         self.gallery = "gallery" if has_gallery else "test"
         self._crowding: dict[tuple[str, str], np.ndarray] = {}
-
-    @property
-    def own_similarity(self) -> bool:
-        return any(name.startswith("scores.") for name in self.arrays)
 
     def embedded(self, role: str, side: str, query: str) -> np.ndarray:
         """The rows of ``side``, in the space where queries from side ``query`` are compared."""
@@ -127,12 +123,8 @@ class LiveOutputs(Outputs):
 
     def __init__(self, matcher: Matcher, rows: Callable[[str, str], np.ndarray], *, has_gallery: bool) -> None:
         """``rows(role, side)`` gives preprocessed rows, which the matcher may write into if it is a user's."""
-        super().__init__({}, has_gallery=has_gallery)
+        super().__init__({}, has_gallery=has_gallery, own_similarity=overrides(type(matcher), "similarity"))
         self.matcher, self._rows = matcher, rows
-
-    @property
-    def own_similarity(self) -> bool:
-        return overrides(type(self.matcher), "similarity")
 
     def anchor_rows(self, side: str) -> np.ndarray:
         rows = self._rows("train", side)

@@ -32,7 +32,8 @@ def training_rows_worth_keeping(outputs: Outputs, split: Split, seconds: float) 
 
 def pack(outputs: Outputs) -> bytes:
     packed = io.BytesIO()
-    np.savez(packed, **outputs.arrays)  # type: ignore[arg-type]
+    about = np.array([outputs.gallery == "gallery", outputs.own_similarity])
+    np.savez(packed, about=about, **outputs.arrays)  # type: ignore[arg-type]
     return packed.getvalue()
 
 
@@ -44,5 +45,7 @@ def unpack_model(files: dict[str, bytes]) -> Model:
 
 
 def unpack(content: bytes) -> Outputs:
-    with np.load(io.BytesIO(content)) as arrays:
-        return Outputs(dict(arrays), has_gallery=any(name.startswith("gallery.") for name in arrays))
+    with np.load(io.BytesIO(content)) as packed:
+        arrays = dict(packed)
+    has_gallery, own_similarity = arrays.pop("about").tolist()
+    return Outputs(arrays, has_gallery=has_gallery, own_similarity=own_similarity)

@@ -1,11 +1,12 @@
 """Training a method that learns in steps, and scoring it as it goes."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from xmsearch.core.errors import InputError
-from xmsearch.core.matcher import Matcher
+from xmsearch.core.matcher import Matcher, overrides
 from xmsearch.evaluation.names import Metric
 from xmsearch.fitting.outcome import Outcome
 from xmsearch.fitting.request import Watch
@@ -14,9 +15,11 @@ LEAST_PATIENCE = 10
 
 
 def learns_in_steps(method: type[Matcher]) -> bool:
-    """Whether ``steps`` does the learning. A subclass that writes its own ``fit`` must be trained through that."""
+    """Whether ``steps`` does the learning. A class with its own ``fit`` may use that name for something else."""
+    if not overrides(method, "fit"):
+        return overrides(method, "steps")
     nearest = next(each for each in method.__mro__ if {"fit", "steps"} & vars(each).keys())
-    return nearest is not Matcher and "steps" in vars(nearest)
+    return inspect.isgeneratorfunction(vars(nearest).get("steps"))
 
 
 def take_steps(matcher: Matcher, arguments: tuple[Any, ...]) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """What a trial's folds say: its score, its best step, and whether it beats another beyond noise."""
 
+import bisect
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -27,12 +28,12 @@ class Attempt:
 
     @cached_property
     def curve(self) -> dict[str, list[float]]:
-        """The objective's mean over the folds, at the steps that all of them scored."""
+        """The objective's mean over the folds, by step. A fold that stopped early stays at its last score."""
         if self.error or not self.outcomes[0].curve:
             return {}
-        curves = [dict(zip(each.curve["steps"], each.curve["values"], strict=True)) for each in self.outcomes]
-        steps = [step for step in curves[0] if all(step in curve for curve in curves)]
-        return {"steps": steps, "values": [fmean(curve[step] for curve in curves) for step in steps]}
+        steps = sorted({step for each in self.outcomes for step in each.curve["steps"]})
+        values = [fmean(each.curve["values"][_place(each, step)] for each in self.outcomes) for step in steps]
+        return {"steps": steps, "values": values}
 
     @cached_property
     def step(self) -> int | None:
@@ -79,4 +80,9 @@ class Attempt:
         return fmean(outcome.scores["average"][metric.name] for outcome in self.outcomes)
 
     def _blocks(self) -> np.ndarray:
-        return np.concatenate([o.blocks[o.curve["steps"].index(self.step) if self.step else 0] for o in self.outcomes])
+        return np.concatenate([each.blocks[_place(each, self.step) if self.step else 0] for each in self.outcomes])
+
+
+def _place(outcome: Outcome, step: float) -> int:
+    """The place, in a fold's curve, of its latest score up to this step."""
+    return bisect.bisect_right(outcome.curve["steps"], step) - 1

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xmsearch.core.dataset import Dataset
 from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest, seed_from
 from xmsearch.evaluation.names import SOFT_RANK1, Metric
@@ -32,7 +33,8 @@ class CellPlan:
         self.dataset, self.name, self.objective = partition.dataset, method.name, metrics.objective
         self.generation = 0
         """How often the user has asked to fit this method again. It is part of every key."""
-        extras, hubness = study.search.sampler != "grid", not self.objective.needs_embedding
+        extras = study.search.sampler != "grid"
+        hubness = not (self.objective.needs_embedding or _hubness_would_flatter(self.dataset))
         self.spaces = {
             split: SearchSpace(method, partition, split, extras=extras, hubness=hubness) for split in partition.splits
         }
@@ -192,3 +194,9 @@ class CellPlan:
             notes=notes,
             widths=[profile.x.n_features, profile.y.n_features],
         )
+
+
+def _hubness_would_flatter(dataset: Dataset) -> bool:
+    """The correction lowers what is close to the training rows. If only the relevant rows are new, that finds them."""
+    seeks_the_new = dataset.unseen_classes or dataset.relevant == "item"
+    return seeks_the_new and (dataset.leave_one_class_out or dataset.gallery != "test")

@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xmsearch.evaluation.outputs import Comparison
 from xmsearch.fitting.outcome import Outcome
 from xmsearch.fitting.request import Fit, Kept
 from xmsearch.study.agenda import Agenda, Promise
+from xmsearch.study.attempt import Attempt
 from xmsearch.study.auto import AutoPlan
 from xmsearch.study.cell import CellPlan
 from xmsearch.study.ledger import LedgerWriter
@@ -66,6 +67,11 @@ class Fits:
             self._unsent.append(Request(cell, split, fit))
         return promise
 
+    async def attempt(self, cell: CellPlan, split: str, params: dict[str, Any], fits: list[Fit]) -> Attempt:
+        """Make a setting's validation fits side by side."""
+        promises = [self.request(cell, split, fit) for fit in fits]
+        return Attempt(params, [fit.key for fit in fits], [await each for each in promises], cell.validation_metrics)
+
     def take_unsent(self) -> list[Request]:
         """The fits that workers must make, each with what the ledger has kept for it."""
         requests, self._unsent = self._unsent, []
@@ -79,8 +85,10 @@ class Fits:
         if not (source and earlier and unchanged(earlier.opened, cell.job.code)):
             return fit
         kept = self._kept(source, fit)
+        if not kept.outputs:
+            return fit
         comparison = Comparison(fit.comparison.measure or earlier.comparison[0], fit.comparison.hubness)
-        return replace(fit, kept=(kept,), comparison=comparison) if kept.outputs else fit
+        return replace(fit, kept=(kept,), comparison=comparison)
 
     def _kept(self, source: str, fit: Fit) -> Kept:
         return Kept(self.ledger.outputs(source), self.ledger.model(source) if fit.save_model else {})

@@ -38,16 +38,19 @@ def claim(folder: Path) -> None:
 
 def refuse_other_study(ledger: Ledger, origin: str, manifest: Manifest) -> None:
     """The same file may have been edited. One from elsewhere must have the same data, and be a move or a copy."""
-    if ledger.note("manifest") is None or _same_place(ledger, origin):
+    if ledger.note("manifest") is None:
         return
     before = ledger.manifest()
+    # All dicts come from one place, so an edited one is known by a data set's name.
+    if _same_place(ledger, origin) and (origin != _FROM_PYTHON or before.datasets.keys() & manifest.datasets.keys()):
+        return
     known = {info.digest for info in before.datasets.values()}
     same_data = any(info.digest in known for info in manifest.datasets.values())
     if not same_data or _lives_on(ledger, before, manifest.text):
         whose = ledger.note("origin") or "an earlier xmsearch"
         raise InputError(
             f"{ledger.folder} holds another study of this name, from {whose}. {_ADVICE}; "
-            "--replace gives the folder to this study"
+            "--replace, or replace=True, gives the folder to this study"
         )
 
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from xmsearch.core.dataset import Dataset, other
 from xmsearch.core.errors import InputError
+from xmsearch.core.hashing import digest
 from xmsearch.evaluation import custom
 from xmsearch.evaluation.names import Metric, built_in_metric
 from xmsearch.study.file import StudyFile
 from xmsearch.study.partition import Partition
 from xmsearch.usercode.functions import UserFunction, find_function
+from xmsearch.usercode.watching import watched
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,11 @@ def find_metrics(study: StudyFile, carried: dict[str, UserFunction]) -> StudyMet
         if isinstance(entry, str) and ":" not in entry:
             return built_in_metric(entry)
         function = carried.get(name_of(entry)) or find_function(entry, study.base)
-        loaded = function.load()
+        with watched(function) as files:
+            loaded = function.load()
         custom.count_arguments(loaded)
-        return Metric(name_of(entry), bool(getattr(loaded, "lower_is_better", False)), function)
+        lower_is_better = bool(getattr(loaded, "lower_is_better", False))
+        return Metric(name_of(entry), lower_is_better, function, digest(function.fingerprint, files))
 
     with study.blaming("metrics"):
         reported = tuple(map(find, study.spec.metrics))

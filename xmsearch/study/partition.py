@@ -1,5 +1,6 @@
 """A data set cut into a study's splits and folds, each known by a hash of the rows in it."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -74,12 +75,11 @@ class Partition:
         key = digest(split, method.needs_pairs, preprocess)
         if key not in self._profiles:
             data, rows = self.dataset, training_rows(self.dataset, self.splits[split], method)
-            self._profiles[key] = DataProfile(
-                views.profile(data.x, rows.x, preprocess["x"]),
-                views.profile(data.y, rows.y, preprocess["y"]),
-                self._count_classes(data.x.labels[rows.x]),
-                data.unseen_classes,
-            )
+            x, y = (views.profile(data.view(side), rows.of(side), preprocess[side]) for side in SIDES)
+            if method.needs_pairs:
+                n_pairs = len(data.pairs(rows).x)
+                x, y = replace(x, n_samples=n_pairs), replace(y, n_samples=n_pairs)
+            self._profiles[key] = DataProfile(x, y, self._count_classes(data.x.labels[rows.x]), data.unseen_classes)
         return self._profiles[key]
 
     def choices(self, split: str, side: str) -> dict[str, list[Any]]:

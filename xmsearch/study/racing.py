@@ -99,7 +99,9 @@ class Race:
         assert winner
         trial, folds = winner[0], range(len(cell.folds[self._split]))
         fits = [cell.validation_fit(self._split, fold, trial.params, keep_outputs=True) for fold in folds]
-        return Candidate(cell, self._recorded[cell, trial.number], await self._attempt(cell, trial.params, fits))
+        return Candidate(
+            cell, self._recorded[cell, trial.number], await self._fits.attempt(cell, self._split, trial.params, fits)
+        )
 
     async def _fuse(self) -> Trial:
         """Greedy forward selection on the out-of-fold scores. The best entrant starts with two shares."""
@@ -125,11 +127,7 @@ class Race:
         for fold in range(len(cell.folds[self._split])):
             made = [(each.attempt.fits[fold], each.attempt.outcomes[fold]) for each, _ in self._weighted(shares)]
             fits.append(cell.validation_fit(self._split, fold, {}, members=self._members(shares, made)))
-        return await self._attempt(cell, {"weights": self._named(shares)}, fits)
-
-    async def _attempt(self, cell: CellPlan, params: dict[str, Any], fits: list[Fit]) -> Attempt:
-        promises = [self._fits.request(cell, self._split, fit) for fit in fits]
-        return Attempt(params, [fit.key for fit in fits], [await each for each in promises], cell.validation_metrics)
+        return await self._fits.attempt(cell, self._split, {"weights": self._named(shares)}, fits)
 
     def _weighted(self, shares: Counter[int]) -> list[tuple[Candidate, float]]:
         return [(self._candidates[place], count / shares.total()) for place, count in sorted(shares.items())]

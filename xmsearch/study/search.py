@@ -58,7 +58,9 @@ class Search:
                 break
             params = self._propose(number, await self._best_encoders(number))
             self._first_folds.append(Promise())
-            running.append(self._fits.agenda.start(self._trial(number, params, self._floor())))
+            running.append(
+                self._fits.agenda.start(self._trial(number, params, self._floor(), self._is_certain(number)))
+            )
         while running:
             self._learn(*await running.popleft())
         self._fits.agenda.fulfil(self.viable, False)
@@ -86,6 +88,10 @@ class Search:
         known = [*self._space.dimensions[name].values(), self._cell.method.defaults.get(name)]
         return next((value for value in known if digest(value) == digest(stored)), stored)
 
+    def _is_certain(self, number: int) -> bool:
+        """Whether a trial runs on every fold. The start does, and so does any while those before it have failed."""
+        return not number or not self._cell.halves(self._split) or (bool(self.told) and not self.winner)
+
     def _floor(self) -> tuple[float, ...]:
         """The median rule by step: a trial stops when its best so far is behind that of half of the others."""
         curves = self._best_so_far
@@ -95,12 +101,13 @@ class Search:
         medians = [median_low(curve[min(place, len(curve) - 1)] for curve in curves) for place in places]
         return (*[_NO_FLOOR] * _WARM_UP, *medians)
 
-    async def _trial(self, number: int, params: dict[str, Any], floor: tuple[float, ...]) -> tuple[Trial, Attempt]:
+    async def _trial(
+        self, number: int, params: dict[str, Any], floor: tuple[float, ...], certain: bool
+    ) -> tuple[Trial, Attempt]:
         cell, split = self._cell, self._split
         n_folds = len(cell.folds[split])
         refined = self._space.refines_start or number >= self._proposer.n_encoder_trials
         tries = cell.tries(split, params) if refined else {}
-        certain = not number or not cell.halves(split)
         first_fit = cell.first_fold_fit(split, params, tries, floor, check_saving=not number)
         first = self._request(first_fit)
         others = self._other_folds(params) if certain and not tries else None

@@ -148,7 +148,9 @@ class SearchSpace:
 
     def _preprocessing(self) -> Space:
         """What is worth trying for each view, unless the data set states it."""
-        asked = [*self._method.fixed.values(), *(v for d in self._method.stated.values() for v in d.values())]
+        method = self._method
+        varied = [*(dimension.values() for dimension in method.stated.values()), *method.sweeps.values()]
+        asked = [*method.fixed.values(), *itertools.chain.from_iterable(varied)]
         needs_nonnegative = any(value in HISTOGRAM_KERNELS for value in asked if isinstance(value, str))
         space: Space = {}
         for side in SIDES:

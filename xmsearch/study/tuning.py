@@ -43,9 +43,17 @@ class Tuning:
             for parameter, points in method.sweeps.items()
             for point in points
         ]
+        if method.chooses_step:
+            points = await self._fits.agenda.gather(map(self._with_own_step, points))
         if self._split == cell.first_split and (tracing := cell.curve_fit(self._setting)):
             run = replace(run, curve=(await self._fits.request(cell, self._split, tracing)).curve)
-        return [replace(each, params=method.defaults | self._setting_of(each)) for each in (run, *points)]
+        return [replace(each, params=method.defaults | dict(self._setting_of(each))) for each in (run, *points)]
+
+    async def _with_own_step(self, point: Run) -> Run:
+        """A sweep's point stops at its own best step. The winner's would hide what the parameter does."""
+        cell, setting = self._cell, self._setting_of(point)
+        fits = [cell.validation_fit(self._split, fold, setting) for fold in range(len(cell.folds[self._split]))]
+        return replace(point, step=(await self._fits.attempt(cell, self._split, {}, fits)).step)
 
     def _setting_of(self, run: Run) -> Setting:
         return swept(self._setting, run.parameter, run.setting) if run.parameter else self._setting
