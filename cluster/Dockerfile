@@ -1,4 +1,4 @@
-# The image for kuberay.yaml. From the repository's root: docker build -f cluster/Dockerfile -t xmsearch:0.1.0 .
+# The image for kuberay.yaml. From the repository's root: docker build -f cluster/Dockerfile -t xmsearch:0.2.0 .
 FROM python:3.11-slim
 # [deep] adds PyTorch and Transformers.
 ARG EXTRAS=""

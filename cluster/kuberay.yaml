@@ -18,7 +18,7 @@ spec:
         securityContext: {runAsNonRoot: true, fsGroup: 1000}
         containers:
           - name: head
-            image: &image xmsearch:0.1.0
+            image: &image xmsearch:0.2.0
             command: [xmsearch, node, --head, --address, "$(POD_IP):6379", --jobs, "127.0.0.1:8265", --cpus, "0"]
             env:
               - &token {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: xmsearch, key: token}}}

@@ -3,11 +3,9 @@
 name: multi30k
 repeats: 1
 metrics: [recall@1, recall@5, mrr]
-search: {trials: 10}
 
 datasets:
   multi30k: {source: multi30k}
 
 methods:
-  cca: {}
-  procrustes: {}
+  cca: {trials: 2}   # one training tries many ridges and component counts

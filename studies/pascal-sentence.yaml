@@ -1,9 +1,9 @@
 # Photos and captions from the raw files, by class and by item. It needs the `deep` extra, and downloads two models.
 # For the data, see: xmsearch datasets
 name: pascal-sentence
-repeats: 5
+repeats: 3
 metrics: [map, recall@1, recall@5, median_rank]
-search: {trials: 20}
+search: {trials: 8, folds: 1}
 
 datasets:
   by-class:  # a query should find its class; a photo's captions are averaged into one text
@@ -16,13 +16,21 @@ datasets:
     relevant: item
 
 methods:
+  gcdl1: {}
+  rlpls: {}
   cca: {}
-  procrustes: {datasets: by-item}
-  csa: {datasets: by-item}
-  gcdl1: {datasets: by-class}
-  rlpls: {datasets: by-class}
+  procrustes: {}
+  csa: {}
+  asif: {}
+  cmfh: {}
+  dcca: {}
+  infonce: {datasets: by-class}
+  infonce-pairs: {use: infonce, params: {supervised: false, head: linear}, datasets: by-item}
+  # These learn classes, and little else.
   logistic: {datasets: by-class}
   posterior: {datasets: by-class}
+  dlfh: {datasets: by-class}
+  dscmr: {datasets: by-class}
 
 # Not comparable: the features differ from ours, the split is not public, and 200 test pairs give about ±0.04.
 published:

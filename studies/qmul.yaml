@@ -2,14 +2,14 @@
 name: qmul
 repeats: 3
 metrics: [mrr, rank1, recall@10]
-search: {trials: 20}
 
 datasets:
   shoes: {source: qmul, subset: shoes}
   chairs: {source: qmul, subset: chairs}
 
 methods:
+  plain: {use: cosine, search: {}}   # no training, and no preprocessing
   cosine: {}
   cca: {}
-  pls: {}
   procrustes: {}
+  auto: {}

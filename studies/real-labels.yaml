@@ -2,7 +2,6 @@
 name: real-labels
 repeats: 10
 metrics: [map]
-search: {trials: 40, folds: 3}
 
 datasets:
   wiki: {source: wiki}

@@ -3,7 +3,6 @@
 name: wiki-baselines
 repeats: 10
 metrics: [map]
-search: {trials: 40, folds: 3}
 
 datasets:
   wiki: {source: wiki}

@@ -2,7 +2,6 @@
 name: wiki
 repeats: 10
 metrics: [map]
-search: {trials: 50, folds: 3}
 
 datasets:
   wiki: {source: wiki}
@@ -12,6 +11,7 @@ methods:
   gcdl1: {}
   gcdl2: {}
   rlpls: {}
+  auto: {}
 
 published:
   - source: RL-PLS paper, Table 1

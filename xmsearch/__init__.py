@@ -8,7 +8,7 @@ from typing import Any
 
 from xmsearch.methods import BUILT_IN
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 DEFAULT_OUT = "xmsearch-runs"
 
 _HOMES = {

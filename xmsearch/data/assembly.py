@@ -16,6 +16,11 @@ from xmsearch.data.numbering import renumber
 from xmsearch.data.sources.collection import Collection, RawView, Role
 from xmsearch.data.spec import DatasetSpec, SplitSpec
 
+_LEFT_OUT_CLASS = (
+    "The left-out class's rows are the only ones in the gallery that were not trained on. A flexible method can find "
+    "them by that alone, and score far above chance on noise. `split: {unseen_classes: true}` is free of this."
+)
+
 
 def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Dataset]:
     notes, protocol = list(collection.notes), spec.protocol or SplitSpec()
@@ -26,6 +31,8 @@ def assemble(name: str, collection: Collection, spec: DatasetSpec) -> list[Datas
     _check_protocol(views, classes, spec)
     by_item = spec.relevant == "item" or not classes
     warnings = roles.shared_rows(data, spec, by_item=by_item)
+    if protocol.leave_one_class_out:
+        warnings.append(_LEFT_OUT_CLASS)
     queries = spec.queries or SOURCES[spec.source].queries or spec.view_names
     datasets = []
     for x, y in combinations(views, 2):

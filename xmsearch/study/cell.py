@@ -33,11 +33,13 @@ class CellPlan:
         self.dataset, self.name, self.objective = partition.dataset, method.name, metrics.objective
         self.generation = 0
         """How often the user has asked to fit this method again. It is part of every key."""
-        extras = study.search.sampler != "grid"
-        hubness = not (self.objective.needs_embedding or _hubness_would_flatter(self.dataset))
-        self.spaces = {
-            split: SearchSpace(method, partition, split, extras=extras, hubness=hubness) for split in partition.splits
+        options = {
+            "extras": study.search.sampler != "grid",
+            "hubness": not (self.objective.needs_embedding or _hubness_would_flatter(self.dataset)),
+            # The other samplers' trials are what they proposed, and an SVM costs about as much as a training.
+            "refines": study.search.sampler == "tpe" and not (method.chooses_step or self.objective.needs_embedding),
         }
+        self.spaces = {split: SearchSpace(method, partition, split, **options) for split in partition.splits}
         self.first_split = next(iter(self.spaces))
         self.n_trials = {split: self._count_trials(space) for split, space in self.spaces.items()}
         self.folds = {split: partition.folds(split) if self.n_trials[split] else [] for split in self.spaces}
@@ -101,11 +103,6 @@ class CellPlan:
     def halves(self, split: str) -> bool:
         """Whether trials are dropped after their first fold. Where folds are drawn twice, one is too small to tell."""
         return self.study.search.prune and self.partition.rounds(split) == 1
-
-    def tries(self, split: str, params: Setting) -> dict[str, list[Any]]:
-        """What a trial chooses on its first fold. The other samplers' trials are exactly what they proposed."""
-        refines = self.study.search.sampler == "tpe" and not self.method.chooses_step
-        return self.spaces[split].tries(params) if refines else {}
 
     def first_fold_fit(
         self, split: str, params: Setting, tries: dict[str, list[Any]], floor: tuple[float, ...], *, check_saving: bool

@@ -107,7 +107,7 @@ class Search:
         cell, split = self._cell, self._split
         n_folds = len(cell.folds[split])
         refined = self._space.refines_start or number >= self._proposer.n_encoder_trials
-        tries = cell.tries(split, params) if refined else {}
+        tries = self._space.tries(params) if refined else {}
         first_fit = cell.first_fold_fit(split, params, tries, floor, check_saving=not number)
         first = self._request(first_fit)
         others = self._other_folds(params) if certain and not tries else None

@@ -26,8 +26,14 @@ _TRIED_VALUES = 5
 
 
 class SearchSpace:
-    def __init__(self, method: Method, partition: Partition, split: str, *, extras: bool, hubness: bool) -> None:
-        """``extras`` adds the preprocessing to the method's own space, and ``hubness`` that correction."""
+    def __init__(
+        self, method: Method, partition: Partition, split: str, *, extras: bool, hubness: bool, refines: bool
+    ) -> None:
+        """``extras`` adds the preprocessing to the method's own space, and ``hubness`` that correction.
+
+        With ``refines``, a trial chooses what it can on its one training.
+        """
+        self._refines = refines
         self._method, self._partition, self._split = method, partition, split
         self._dataset = partition.dataset
         self._own_spaces: dict[DataProfile, Space] = {}
@@ -62,7 +68,7 @@ class SearchSpace:
         if not self.default:
             return [{}]
         first, *others = portfolio.starts(self._method, self.situation(), self.default)
-        refinable = self.default.keys() & self._method.adjustable and not self._method.chooses_step
+        refinable = self._refines and self.default.keys() & self._method.adjustable
         repeat_first = refinable and not self.refines_start
         starts = [first]
         for start in others:
@@ -99,6 +105,8 @@ class SearchSpace:
 
     def tries(self, params: Setting) -> dict[str, list[Any]]:
         """The values to try on a trial's one training, each list starting with the trial's own."""
+        if not self._refines:
+            return {}
         method, tries = self._method, {}
         matcher = method.cls(**method.resolve(method.fixed | dict(params), {}).params)
         not_now = set(matcher.adjustable) - set(matcher.can_adjust())
