@@ -84,7 +84,7 @@ def _instant_batch() -> Any:
     def run_batch(job: Any, fits: list[Any], *_: Any) -> list[Outcome]:
         traces = {name: [0.1 * step for step in range(STEPS)] for name in TRACES}
         scores = [dict.fromkeys(("x", "y", "average"), {"map": fit.params.get("a", 0.5)}) for fit in fits]  # noqa: RUF024
-        return [Outcome(each, traces, {"fit": FIT_SECONDS}, blocks=[[]]) for each in scores]
+        return [Outcome(each, traces, {"fit": FIT_SECONDS}, blocks=[[[]]]) for each in scores]
 
     return run_batch
 

@@ -27,10 +27,8 @@ import numpy as np
 
 def colour(images):
     return [np.mean(image, axis=(0, 1)) * np.load(Path(__file__).with_name("weights.npy")) for image in images]
-
-def highest(scores, relevant):
-    return scores.max(axis=1)
 """
+METRIC = "def highest(scores, relevant): return scores.max(axis=1)"
 
 
 def packed(study, file, limit=2**30):
@@ -56,13 +54,14 @@ def write_raw_study(folder):
     np.save(folder / "labels.npy", labels)
     np.save(folder / "weights.npy", np.array([1.0, 2.0, 3.0]))
     (folder / "own.py").write_text(OWN)
+    (folder / "metric.py").write_text(METRIC)
     views = {
         "photo": {"file": "photos", "encoder": ["own.py:colour", "hog"]},
         "text": {"file": "captions.txt", "encoder": "tfidf"},
         "tags": "tags.npz",
     }
     datasets = {"d": {"source": "files", "views": views, "labels": "labels.npy", "split": {"test_fraction": 0.25}}}
-    options = {"metrics": ["map", "own.py:highest"], "search": {"trials": 2, "folds": 1}, "repeats": 1}
+    options = {"metrics": ["map", "metric.py:highest"], "search": {"trials": 2, "folds": 1}, "repeats": 1}
     return write_study(folder, name="raw", datasets=datasets, methods={"cca": {}}, **options)
 
 

@@ -5,6 +5,7 @@ import random
 import shutil
 import signal
 import sys
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -125,7 +126,8 @@ def test_the_time_limit_ends_the_fit_and_its_children_but_not_the_caller(study_o
     lines = "child = subprocess.Popen(['sleep', '600']); (HERE / 'pid').write_text(str(child.pid)); child.wait()"
     results, _ = drive(study_of(study={"time_limit": 0.5, "repeats": 1}, M=lines))
     assert [outcome.failure for outcome in outcomes(results)] == ["timeout"]
-    psutil.Process(int((tmp_path / "pid").read_text())).wait(30)
+    with suppress(psutil.NoSuchProcess):  # it may be gone already
+        psutil.Process(int((tmp_path / "pid").read_text())).wait(30)
 
 
 def test_too_few_gpus_are_refused_before_any_fit(study_of, tmp_path, monkeypatch):

@@ -58,7 +58,8 @@ class Network(Matcher):
 
 
 @pytest.fixture
-def model(tmp_path):
+def model(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.backends.cudnn.allow_tf32", False)  # or a GPU rounds more than the CPU
     pytest.importorskip("torch").manual_seed(0)
     (tmp_path / "network.py").write_text(NETWORK)
     return train(X, Y, "network.py:Network", tmp_path)

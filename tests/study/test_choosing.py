@@ -24,7 +24,7 @@ MAP = Metric("map")
 
 
 def attempt(blocks, metric=MAP):
-    return Attempt({}, [], [Outcome({"average": {metric.name: np.mean(blocks)}}, blocks=[list(blocks)])], (metric,))
+    return Attempt({}, [], [Outcome({"average": {metric.name: np.mean(blocks)}}, blocks=[[list(blocks)]])], (metric,))
 
 
 def test_a_challenger_needs_a_paired_t_tests_evidence():
@@ -36,6 +36,16 @@ def test_a_challenger_needs_a_paired_t_tests_evidence():
         assert verdicts[-1] == (ttest_rel(challenger, start, alternative="greater").pvalue < 0.05)
         assert verdicts[-1] == attempt(-challenger, lower).beats(attempt(-start, lower), 0.95)
     assert 10 < sum(verdicts) < 190
+
+
+def test_a_gain_that_rank1_is_too_coarse_to_show_may_show_in_its_smooth_form():
+    def of(rank1, soft):
+        scores = {"average": {"rank1": np.mean(rank1), "soft_rank1": np.mean(soft)}}
+        return Attempt({}, [], [Outcome(scores, blocks=[[rank1, soft]])], (Metric("rank1"), Metric("soft_rank1")))
+
+    start, smooth = of([0, *[1] * 11], [0.5, 0.6] * 6), [0.7, 0.9] * 6
+    assert of([1] * 12, smooth).beats(start, 0.95)
+    assert not of([1] * 12, [0.6, 0.5] * 6).beats(start, 0.95) and not of([0, 0, *[1] * 10], smooth).beats(start, 0.95)
 
 
 def test_noise_alone_does_not_replace_the_start(tmp_path):

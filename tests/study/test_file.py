@@ -155,4 +155,6 @@ def test_a_data_set_cannot_take_the_name_of_a_familys_pair():
 def test_shipped_studies_are_valid(name):
     study = read_study(name)
     assert study.spec.name == name
+    if "dcca" in study.spec.methods:
+        pytest.importorskip("torch")
     assert len(load_methods(study, {})) == len(study.spec.methods)

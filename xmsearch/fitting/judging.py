@@ -43,7 +43,7 @@ class Judge:
         if final:
             outcome.detail = {side: _detail(of_side) for side, of_side in scores.items()}
         if self._fit.purpose == "validation":
-            outcome.blocks = [self._blocks(scores)]
+            outcome.blocks = [[self._blocks(scores, metric.name) for metric in self._fit.metrics]]
             if self._fit.keep_outputs:
                 outcome.spread = self._spread(outputs, comparison)
         return outcome
@@ -53,9 +53,9 @@ class Judge:
             self._samples[size] = [task.sample(size) for task in self._whole]
         return self._samples[size]
 
-    def _blocks(self, scores: dict[str, Scores]) -> list[float]:
-        """The objective's mean in blocks that share no cluster. Empty if a user's metric gives only one number."""
-        values = np.concatenate([scores[task.side].per_query[self.objective.name] for task in self._tasks])
+    def _blocks(self, scores: dict[str, Scores], metric: str) -> list[float]:
+        """A metric's mean in blocks that share no cluster. Empty if a user's metric gives only one number."""
+        values = np.concatenate([scores[task.side].per_query[metric] for task in self._tasks])
         clusters = np.concatenate([self._clusters(task) for task in self._tasks])
         scored = ~np.isnan(values)
         block = np.unique(clusters[scored], return_inverse=True)[1] % BLOCKS

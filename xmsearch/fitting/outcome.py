@@ -13,8 +13,8 @@ class Outcome:
     """``prepare``, ``fit`` and ``score``. Work shared with an earlier fit on the same worker is not counted again."""
     detail: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For final runs, by query side: the fields of ``scoring.Scores`` but ``values``, as lists."""
-    blocks: list[list[float]] = field(default_factory=list)
-    """For a validation fit, the objective in blocks of independent queries: a list for each scored step, or one."""
+    blocks: list[list[list[float]]] = field(default_factory=list)
+    """For a validation fit, the means of blocks of independent queries: by scored step (or just one), then metric."""
     chosen: dict[str, Any] = field(default_factory=dict)
     """The best of the values that were tried on this one training."""
     comparison: list[Any] = field(default_factory=list)

@@ -63,24 +63,28 @@ class Attempt:
     def beats(self, other: "Attempt", confidence: float, rounds: int = 1) -> bool:
         """A one-sided paired t-test, over blocks of validation queries that share no item.
 
+        The gain may show in the objective or in its smooth tie-break: rank-1 near 100% could never show one.
         Where the folds were drawn in several ``rounds``, a query is in that many blocks, and they count as one.
         """
-        if self.merit <= other.merit:
-            return False
-        gains = self.metrics[0].merit(self._blocks() - other._blocks())
-        n_independent = len(gains) / rounds
-        if confidence <= 0.5 or n_independent < 2:
-            return True
-        from scipy.special import stdtrit
-
-        error = gains.std(ddof=1) / np.sqrt(n_independent)
-        return bool(gains.mean() > stdtrit(n_independent - 1, confidence) * error)
+        gains = (metric.merit(self._blocks(at) - other._blocks(at)) for at, metric in enumerate(self.metrics))
+        return self.merit > other.merit and any(_beyond_noise(each, confidence, rounds) for each in gains)
 
     def _mean(self, metric: Metric) -> float:
         return fmean(outcome.scores["average"][metric.name] for outcome in self.outcomes)
 
-    def _blocks(self) -> np.ndarray:
-        return np.concatenate([each.blocks[_place(each, self.step) if self.step else 0] for each in self.outcomes])
+    def _blocks(self, metric: int) -> np.ndarray:
+        at_step = (each.blocks[_place(each, self.step) if self.step else 0] for each in self.outcomes)
+        return np.concatenate([by_metric[metric] for by_metric in at_step])
+
+
+def _beyond_noise(gains: np.ndarray, confidence: float, rounds: int) -> bool:
+    n_independent = len(gains) / rounds
+    if confidence <= 0.5 or n_independent < 2:
+        return True
+    from scipy.special import stdtrit
+
+    error = gains.std(ddof=1) / np.sqrt(n_independent)
+    return bool(gains.mean() > stdtrit(n_independent - 1, confidence) * error)
 
 
 def _place(outcome: Outcome, step: float) -> int:
