@@ -174,7 +174,7 @@ def _write_out(ledger: LedgerWriter) -> Results:
     """The models and the report."""
     folder = ledger.folder
     results = load_results(folder)
-    export_models(ledger, results.records[0])
+    results.warnings += export_models(ledger, results.records[0])
     write(results, folder)
     results.warnings += unsaved_models(results.records[0])
     return results

@@ -217,3 +217,18 @@ def test_unseen_classes_are_in_the_gallery_of_their_folds(read):
     for fold in folds(dataset, dataset.fixed_split, 3, 0):
         assert set(labels[fold.test.x]) == set(labels[fold.gallery.y]) - set(labels[fold.train.y])
         assert sorted([*fold.test.x, *fold.gallery.y]) == list(range(28))
+
+
+@pytest.mark.parametrize("moved", ["b", "labels"])
+def test_a_frame_whose_rows_were_moved_is_not_paired_by_position(read, moved):
+    a, b = (pd.DataFrame(rows) for rows in np.random.default_rng(0).normal(size=(2, 30, 4)))
+    given = {"b": b, "labels": pd.Series(np.arange(30) % 3)}
+    given[moved] = given[moved].sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match="in another order"):
+        read(views={"a": a, "b": given["b"]}, labels=given["labels"])
+
+
+def test_naming_a_column_of_words_settles_that_it_has_a_heading(tmp_path, read):
+    pd.DataFrame({"diagnosis": ["flu", "cold"] * 15}).to_csv(tmp_path / "patients.csv", index=False)
+    X, Y = np.random.default_rng(0).normal(size=(2, 30, 4))
+    assert read(views={"a": X, "b": Y}, labels="patients.csv:diagnosis").classes == ("cold", "flu")

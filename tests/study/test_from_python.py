@@ -51,8 +51,8 @@ def test_refit_trains_the_winner_on_every_row_and_a_stale_one_is_withdrawn(tmp_p
     np.testing.assert_allclose(xmsearch.load_model(folder).similarity(X, Y), expected, atol=1e-6)
     xmsearch.run(study, out=tmp_path, workers=0)
     assert folder.joinpath("model.json").exists()
-    xmsearch.run(write_study(tmp_path, methods={"cca": {"search": {}}}), out=tmp_path, workers=0)
-    assert not folder.joinpath("model.json").exists()
+    edited = xmsearch.run(write_study(tmp_path, methods={"cca": {"search": {}}}), out=tmp_path, workers=0)
+    assert not folder.joinpath("model.json").exists() and "was removed" in edited.warnings[0]
 
 
 def test_a_model_that_cannot_be_saved_is_named_at_the_first_fit(tmp_path):

@@ -44,13 +44,13 @@ def status(study: Recorded = None, out: Out = OUT) -> None:
     runs = Counter((run.dataset, run.method) for run in record.runs)
     rows = [
         [
-            *(cell.dataset, cell.method, cell.n_trials * len(cell.spaces)),
+            *(cell.dataset, cell.method),
             *(states[cell.dataset, cell.method, state] for state in ("complete", "pruned", "failed")),
             runs[cell.dataset, cell.method],
         ]
         for cell in record.manifest.cells
     ]
-    print_table([["dataset", "method", "trials", "complete", "pruned", "failed", "test runs"], *rows])
+    print_table([["dataset", "method", "complete trials", "pruned", "failed", "test runs"], *rows])
     print_results(results)
 
 

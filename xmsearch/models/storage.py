@@ -99,7 +99,7 @@ class Layout:
     def check_room(self, folder: Path, names: set[str]) -> None:
         """Refuse to overwrite anything but an earlier save."""
         if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file, but a {self.noun} is saved as a folder")
+            raise InputError(f"{folder} is a file, but the {self.noun} is saved as a folder")
         for name in sorted(names - self.own_files(folder)):
             if (folder / name).exists():
                 raise InputError(f"{folder / name} is not part of a saved {self.noun}; choose another folder")

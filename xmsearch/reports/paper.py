@@ -155,7 +155,8 @@ class PaperTable:
     def _explanation(self) -> Iterator[str]:
         """What a caption should say."""
         repeats = " or ".join(dict.fromkeys(str(record.manifest.repeats) for record in self.results.records))
-        yield f"Test scores: the mean{' ± std' if self.options.std else ''} over {repeats} repeats."
+        summary = "the mean ± std" if self.options.std else "the mean"
+        yield "Test scores of one repeat." if repeats == "1" else f"Test scores: {summary} over {repeats} repeats."
         test = name_of_test([test for board, score in self.columns for test in board.standings(score)])
         if test and self.options.against is not None:
             yield (

@@ -13,6 +13,7 @@ from xmsearch.study.method import Method
 from xmsearch.study.metrics import StudyMetrics
 from xmsearch.study.partition import Partition
 from xmsearch.study.record import Cell
+from xmsearch.study.setting import HUBNESS, PREPROCESSING
 from xmsearch.study.spaces import Unsuited
 from xmsearch.study.spec import MethodSpec, StudySpec
 
@@ -35,6 +36,9 @@ class AutoMethod:
         if stated:
             with study.blaming("methods", name, min(stated)):
                 raise InputError("auto chooses its own methods and settings; `trials` sets its budget")
+        for key in sorted(spec.params.keys() - {*PREPROCESSING, HUBNESS}):
+            with study.blaming("methods", name, "params", key):
+                raise InputError("of all its methods' settings, auto can hold only `hubness` and `preprocess.` options")
         self.entrants = {
             use: Method(name, spec.model_copy(update={"use": use}), study) for use in {*FOR_CLASSES, *FOR_ITEMS}
         }

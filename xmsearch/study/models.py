@@ -32,16 +32,23 @@ def refits(ledger: Ledger) -> dict[tuple[str, str], str]:
     return {(dataset, method): fit for dataset, method, fit in ledger.note("refits") or []}
 
 
-def export_models(ledger: Ledger, record: Record) -> None:
-    """Write the models, and take away a cell's older one if it now has none."""
+def export_models(ledger: Ledger, record: Record) -> list[str]:
+    """Write the models, and take away those that are out of date. Returns what the user should hear of that."""
     from xmsearch.models.storage import MODEL
 
-    on_every_row = refits(ledger)
+    on_every_row, notices = refits(ledger), []
     for cell, fit in model_fits(record).items():
         folder = model_folder(ledger.folder, *cell)
         MODEL.write(folder, ledger.model(fit))
-        if record.state != "stopped":
-            MODEL.write(folder / ON_EVERY_ROW, ledger.model(on_every_row.get(cell, "")))
+        if cell in on_every_row:
+            MODEL.write(folder / ON_EVERY_ROW, ledger.model(on_every_row[cell]))
+        elif record.state != "stopped" and MODEL.own_files(folder / ON_EVERY_ROW):
+            MODEL.write(folder / ON_EVERY_ROW, {})
+            notices.append(
+                f"The model in {folder / ON_EVERY_ROW} was no longer this study's winner, and was removed. "
+                "`xmsearch refit` makes the present one, or restores that one if you undo your edit."
+            )
+    return notices
 
 
 def unsaved_models(record: Record) -> list[str]:

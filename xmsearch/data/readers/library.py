@@ -131,7 +131,10 @@ class Library:
         if key not in self._tables:
             with reading(path):
                 self._tables[key] = self._read_table(origin, path, part, kind, spec)
-        return replace(self._tables[key], origin=origin), picked
+        table = self._tables[key]
+        if picked and spec.header is None and table.names is None and _heads_a_column(picked, table):
+            return self.open(spec.model_copy(update={"header": True}))
+        return replace(table, origin=origin), picked
 
     def _read_variable(self, path: Path, selector: str, spec: FileSpec) -> Table:
         value, is_matlab = self.value(path, selector, spec.file), suffix_of(path) == ".mat"
@@ -161,3 +164,8 @@ def _check_options(spec: FileSpec, kind: str) -> None:
     for option in (*TEXT_OPTIONS, "samples", "size"):
         if getattr(spec, option) is not None and option not in _OPTIONS.get(kind, ("samples",)):
             raise InputError(f"{spec.file}: `{option}:` does not apply to this kind of file")
+
+
+def _heads_a_column(name: str, table: Table) -> bool:
+    """Among words, a heading looks like any other row, unless the user names it."""
+    return any(cells[0].casefold() == name.casefold() for cells in table.text.values() if len(cells))

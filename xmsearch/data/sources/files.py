@@ -8,12 +8,15 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import Collection, RawView, Role, stack
-from xmsearch.data.sources.ids import counts_from, look_up
+from xmsearch.data.sources.ids import counts_from, look_up, refuse_reordered_frames
 from xmsearch.data.sources.part import Part, read_part
 from xmsearch.data.spec import DatasetSpec
 
 
 def read(spec: DatasetSpec, base: Path) -> Collection:
+    for part in spec.parts.values():
+        if spec.id is None and part.items is None:
+            refuse_reordered_frames(part)
     library, notes = Library(base), list[str]()
     parts = {role: read_part(spec, part, library, notes) for role, part in spec.parts.items()}
     first = next(iter(parts.values()))

@@ -8,6 +8,7 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.data.readers.folders import SUFFIXES, file_key
 from xmsearch.data.sources.columns import is_counter
+from xmsearch.data.spec import FileSpec, PartSpec
 
 
 def keys(*columns: np.ndarray) -> list[list[str]]:
@@ -64,5 +65,21 @@ def _compare_order(origin: str, ids: np.ndarray, other: str, others: np.ndarray)
         if key != their_key and key in known:
             raise InputError(
                 f"sample {row + 1} is {key!r} in {origin} but {their_key!r} in {other}; name the `id:` column to join "
-                "on it, or `drop:` it to pair the rows as they stand"
+                "on it, or `drop:` it to pair the rows as they stand. "
+                "For a data frame's index, write `id: true`"
+            )
+
+
+def refuse_reordered_frames(part: PartSpec) -> None:
+    """pandas' default index is read as no id at all, yet another frame's may show that its rows were moved."""
+    specs = list(part.files.values())
+    for given in part.annotations.values():
+        specs += [given] if isinstance(given, FileSpec) else given.values()
+    indexes = {spec.file: spec.data.index for spec in specs if hasattr(spec.data, "iloc") and spec.id is None}
+    counting = {name: index for name, index in indexes.items() if np.array_equal(index, np.arange(len(index)))}
+    for (name, counter), (other, index) in product(counting.items(), indexes.items()):
+        if other not in counting and len(index) == len(counter) and counter.isin(index).all():
+            raise InputError(
+                f"{other} has the index of {name} in another order; put it back with .sort_index(), "
+                "or pass .to_numpy() to pair the rows as they stand"
             )

@@ -73,4 +73,4 @@ def _too_few(test: Standings, labels: list[str]) -> str:
         return f"There are no independent scores of single queries {question}."
     if test.fixed and all(test.methods[label].final.once for label in [test.ranked[0], *labels]):
         return f"There are too few independent queries ({test.n_clusters}) {question}."
-    return f"There are too few repeats {question}: raise `repeats`."
+    return f"There are too few repeats {question}: raise the study's repeats."

@@ -79,7 +79,10 @@ def blocks(board: Leaderboard) -> Iterator[Block]:
             "Each training set has its own search. Numbers are the median (least to greatest) of the winners; "
             "trials.csv lists each winner."
         )
-    table.notes.append("A search's first trial is the method's defaults, which may lie outside the searched range.")
+    table.notes.append(
+        "A search starts from the method's portfolio, or else from its defaults, "
+        "and leaves that start only for a gain beyond noise."
+    )
     yield table
     if rest := [[label, text] for label, series in board.series.items() if (text := _unsearched(series))]:
         columns = [Column("method"), Column("parameters", prose=True)]
