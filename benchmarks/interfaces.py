@@ -16,10 +16,14 @@ from benchmarks.study import busy
 from xmsearch.data.loading import read_matrix
 from xmsearch.methods import BUILT_IN
 
+_UNTIMED = ("cosine", "random", "infonce", "dcca", "dscmr")
+"""The first two learn nothing, and a study stops the networks early."""
+
 
 def methods() -> str:
     sizes = ((300, 40), (3000, 300))
-    rows = [[f"`{name}`", *(f"{fit_seconds(name, *size):.3f}" for size in sizes)] for name in BUILT_IN]
+    names = [name for name in BUILT_IN if name not in _UNTIMED]
+    rows = [[f"`{name}`", *(f"{fit_seconds(name, *size):.3f}" for size in sizes)] for name in names]
     return table(["Seconds a fit", *(f"{n} × {features}" for n, features in sizes)], rows)
 
 
