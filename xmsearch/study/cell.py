@@ -23,7 +23,7 @@ from xmsearch.study.setting import Setting
 from xmsearch.study.spaces import SearchSpace
 from xmsearch.study.spec import MAX_TRIALS, StudySpec
 
-TRIALS_WITH_PORTFOLIO, TRIALS_BUILT_IN, TRIALS_OTHERWISE = 8, 24, 50
+TRIALS_WITH_PORTFOLIO, TRIALS_WITHOUT = 8, 50
 _TO_THE_END = Watch(patience=2**31)
 
 
@@ -69,10 +69,7 @@ class CellPlan:
             return len(space.encoders)
         if asked:
             return max(asked, len(space.encoders))
-        if method.stated or method.code.custom:
-            budget = TRIALS_OTHERWISE
-        else:
-            budget = TRIALS_WITH_PORTFOLIO if portfolio.has_portfolio(method) else TRIALS_BUILT_IN
+        budget = TRIALS_WITH_PORTFOLIO if portfolio.has_portfolio(method) and not method.stated else TRIALS_WITHOUT
         return budget + len(space.encoders) - 1
 
     def fitting_trials(self, split: str, asked: int) -> int:
