@@ -8,7 +8,9 @@ search: {trials: 8, folds: 1}
 datasets:
   by-class:  # a query should find its class; a photo's captions are averaged into one text
     source: pascal-sentence
-    encoder: &encoders {image: facebook/dinov2-small, text: sentence-transformers/all-MiniLM-L6-v2}
+    encoder: &encoders
+      image: "facebook/dinov2-small#cls+mean"  # the class token and the mean patch
+      text: sentence-transformers/all-MiniLM-L6-v2
     pool: true
   by-item:  # a caption should find its own photo among 200, and a photo its own captions
     source: pascal-sentence
@@ -31,6 +33,7 @@ methods:
   posterior: {datasets: by-class}
   dlfh: {datasets: by-class}
   dscmr: {datasets: by-class}
+  auto: {trials: 24}  # three times the others' budget
 
 # Not comparable: the features differ from ours, the split is not public, and 200 test pairs give about ±0.04.
 published:
