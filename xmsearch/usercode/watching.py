@@ -59,11 +59,11 @@ def watched(code: Carried, values: Iterable[Any] = ()) -> Iterator[dict[str, str
     finally:
         _watchers.remove(accesses)
         imported = {str(file) for file in importing.own_modules_since(modules).values()}
-        written = {Path(path).absolute() for path in accesses.written}
-        for path in (accesses.read | imported | _named(code, values)) - code.files:
+        not_inputs = {Path(path).absolute() for path in accesses.written | code.files}
+        for path in accesses.read | imported | _named(code, values):
             file = Path(path).absolute()
             system = str(file).startswith(_SYSTEM) or file.suffix in _BY_PRODUCTS or "__pycache__" in file.parts
-            if is_own(file) and not system and file not in written and not os.path.isdir(file):  # noqa: PTH112
+            if is_own(file) and not system and file not in not_inputs and not os.path.isdir(file):  # noqa: PTH112
                 opened[_label(Path(path), code)] = _digest(file)
 
 
