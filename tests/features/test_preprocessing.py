@@ -28,7 +28,7 @@ def test_the_steps_are_scikit_learns(shape, pca, monkeypatch):
     fitted = ours.fit_transform(train)
     np.testing.assert_allclose(fitted, oracle.fit_transform(train), atol=1e-9)
     np.testing.assert_allclose(ours.transform(new), oracle.transform(new), atol=1e-9)
-    assert ours.profile(train) == ViewProfile(*fitted.shape, False)
+    assert ours.profile(train) == ViewProfile(*fitted.shape, False, reduced=ours.pca is not None)
 
 
 def test_no_options_means_no_copy():
@@ -62,7 +62,7 @@ def test_the_profile_says_whether_values_stay_nonnegative():
     positive = np.abs(rows(9, 4))
     assert Preprocessor(sqrt=True, unit=True).profile(positive) == ViewProfile(9, 4, True)
     assert not Preprocessor().profile(-positive).nonnegative
-    assert Preprocessor(pca=30).profile(positive) == ViewProfile(9, 4, False)
+    assert Preprocessor(pca=30).profile(positive) == ViewProfile(9, 4, False, reduced=True)
 
 
 @pytest.mark.parametrize("options", [{"pca": 0}, {"pca": 2.5}, {"pca": True}, {"pca": "5"}, {"unit": "yes"}])

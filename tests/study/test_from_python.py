@@ -76,3 +76,8 @@ def test_editing_a_file_that_a_metric_reads_scores_a_built_in_method_again(tmp_p
     for value in (0.25, 0.75):
         (tmp_path / "value.txt").write_text(str(value))
         assert set(drive(study)[0].results["value"]) == {value}
+
+
+def test_cosine_is_refused_between_views_that_each_have_their_own_components(tmp_path):
+    with pytest.raises(InputError, match="share their axes"):
+        drive(write_study(tmp_path, methods={"cosine": {"params": {"preprocess.pca": 3}}}))

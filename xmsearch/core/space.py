@@ -117,6 +117,8 @@ class ViewProfile:
     n_samples: int
     n_features: int
     nonnegative: bool
+    reduced: bool = False
+    """The columns are the view's own components, from a PCA or an SVD."""
 
 
 @dataclass(frozen=True)

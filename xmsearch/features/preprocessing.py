@@ -131,14 +131,14 @@ class Preprocessor:
         self.check()
         n, d = rows.shape
         if isinstance(self.pca, float):
-            return ViewProfile(n, replace(self).fit_transform(rows).shape[1], False)
+            return ViewProfile(n, replace(self).fit_transform(rows).shape[1], False, reduced=True)
         if is_sparse(rows):
             from xmsearch.features.sparse import COMPONENTS
 
             used = len(np.unique(rows.tocsr().indices))
-            return ViewProfile(n, max(1, min(int(self.pca or COMPONENTS), used, n - 1)), False)
+            return ViewProfile(n, max(1, min(int(self.pca or COMPONENTS), used, n - 1)), False, reduced=True)
         if self.pca is not None:
-            return ViewProfile(n, max(1, min(int(self.pca), d, n - 1)), False)
+            return ViewProfile(n, max(1, min(int(self.pca), d, n - 1)), False, reduced=True)
         return ViewProfile(n, d, not self.standardize and bool(rows.min() >= 0))
 
     def _each_row(self, rows: np.ndarray) -> np.ndarray:

@@ -59,6 +59,8 @@ class Cosine(Matcher):
         return self.check_rows(data, view) - by_side(view, *self.origins_)
 
     def unsuited(self, data: DataProfile) -> str:
+        if data.x.reduced or data.y.reduced:
+            return "needs views that share their axes, but a PCA or an SVD gives a view its own; use procrustes or cca"
         return _unequal_widths(data.x.n_features, data.y.n_features)
 
     @classmethod
