@@ -137,6 +137,11 @@ class Dataset:
         """Whether any item has rows in both views."""
         return bool(np.isin(self.x.items, self.y.items).any())
 
+    @property
+    def is_identification(self) -> bool:
+        """Whether a query seeks what no method trained on: its own item, or an unseen class."""
+        return self.unseen_classes or self.relevant == "item"
+
     def view(self, side: str) -> View:
         return self.x if side == "x" else self.y
 

@@ -54,9 +54,8 @@ def default_rounds(dataset: Dataset, split: Split) -> int:
     A query's rank then hangs on which few rivals share its fold, and a second round gives it others. Training rows
     would be more rivals, but a method has fitted those, so they misjudge it (see "Folds" in ``docs/data.md``).
     """
-    is_identification = dataset.unseen_classes or dataset.relevant == "item"
     is_small = len(np.unique(stacked(dataset, split.train, "items"))) < _FEW_ITEMS
-    return 2 if is_identification and is_small and not dataset.leave_one_class_out else 1
+    return 2 if dataset.is_identification and is_small and not dataset.leave_one_class_out else 1
 
 
 def _draw(dataset: Dataset, protocol: SplitSpec, name: str, rng: np.random.Generator) -> list[Split]:

@@ -45,7 +45,7 @@ class AutoMethod:
 
     def on(self, dataset: Dataset) -> list[Method]:
         """The methods that suit this kind of data."""
-        by_class = dataset.labelled and dataset.relevant == "class" and not dataset.unseen_classes
+        by_class = dataset.labelled and not dataset.is_identification
         methods = [self.entrants[use] for use in (FOR_CLASSES if by_class else FOR_ITEMS)]
         return [method for method in methods if not method.conflict(dataset)]
 

@@ -192,5 +192,4 @@ class CellPlan:
 
 def _hubness_would_flatter(dataset: Dataset) -> bool:
     """The correction lowers what is close to the training rows. If only the relevant rows are new, that finds them."""
-    seeks_the_new = dataset.unseen_classes or dataset.relevant == "item"
-    return seeks_the_new and (dataset.leave_one_class_out or dataset.gallery != "test")
+    return dataset.is_identification and (dataset.leave_one_class_out or dataset.gallery != "test")

@@ -169,7 +169,7 @@ class SearchSpace:
         return space
 
     def situation(self) -> portfolio.Situation:
-        by_class = self._dataset.labelled and self._dataset.relevant == "class" and not self._dataset.unseen_classes
+        by_class = self._dataset.labelled and not self._dataset.is_identification
         sparse = any("tfidf" in self._partition.choices(self._split, side) for side in SIDES)
         return portfolio.Situation(by_class, sparse)
 
