@@ -22,6 +22,8 @@ def test_ray_still_has(name):
     ("module", "word"),
     [
         ("_private/services.py", "--dashboard_agent_command"),
+        ("_private/services.py", "--runtime_env_agent_command"),
+        ("_private/services.py", "--runtime_env_agent_port"),
         ("_private/services.py", "--metrics-agent-port"),
         ("_private/services.py", "--metrics_export_port"),
         ("dashboard/dashboard.py", "--modules-to-load"),

@@ -8,6 +8,7 @@ import os
 import pkgutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
@@ -78,19 +79,21 @@ def embedded() -> Iterator[None]:
         stack.enter_context(_replaced("ray._private.node:Node.kill_all_processes", kill_at_once))
         stack.enter_context(minimal_agent())
         if os.name == "posix":
-            stack.enter_context(_without_dashboard_agent())
+            stack.enter_context(_without_agents())
+        stack.enter_context(_node_awaited())
         forget_token()
         stack.callback(forget_token)
         yield
 
 
 @contextmanager
-def _without_dashboard_agent() -> Iterator[None]:
-    """It has no work here, but Ray insists on one and waits for it to report its ports. An idle process stands in."""
+def _without_agents() -> Iterator[None]:
+    """They have no work here, but Ray insists on both and waits for their ports. Idle processes stand in."""
     start = private("ray._private.services:start_ray_process")
     idle = subprocess.list2cmdline([sys.executable, "-I", "-S", "-c", "input()"])
-    ports = ("--metrics-agent-port", "--metrics_export_port", "--dashboard_agent_listen_port")
-    values = {"--dashboard_agent_command": idle} | dict.fromkeys(ports, "-1")  # what a minimal agent reports
+    agents = "--dashboard_agent_command", "--runtime_env_agent_command"
+    ports = "--metrics-agent-port", "--metrics_export_port", "--dashboard_agent_listen_port", "--runtime_env_agent_port"
+    values = dict.fromkeys(agents, idle) | dict.fromkeys(ports, "-1")  # what an agent with no port reports
 
     def start_process(command: list[str], kind: str, **options: Any) -> Any:
         if kind == "raylet":
@@ -101,6 +104,19 @@ def _without_dashboard_agent() -> Iterator[None]:
     piped = {"RAY_enable_pipe_based_agent_to_parent_health_check": "1"}  # its input ends when the node does
     with temporarily.environment(piped), _replaced("ray._private.services:start_ray_process", start_process):
         yield
+
+
+def _node_awaited() -> AbstractContextManager[None]:
+    """Ray asks for its new node a moment too early, and then sleeps for a whole second."""
+    get_node = private("ray._private.services:get_node")
+
+    def get_once_registered(address: str, node_id: str) -> Any:
+        client, deadline = private("ray._raylet:GcsClient")(address=address), time.monotonic() + 1
+        while not client.get_all_node_info() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return get_node(address, node_id)
+
+    return _replaced("ray._private.services:get_node", get_once_registered)
 
 
 def _processes_of(node: Any) -> list[psutil.Process]:

@@ -79,6 +79,8 @@ def _embedding(workers: int | None, data_bytes: int, stack: ExitStack) -> dict[s
     # A token for this session alone, so that nothing is written to the home folder.
     stack.enter_context(temporarily.environment(NODE | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
     stack.enter_context(temporarily.environment({"RAY_preload_python_modules": "xmsearch.execution.preload"}))
+    # It has no agent that could build an environment, and its workers inherit this one.
+    stack.enter_context(temporarily.environment({internals.job_settings_variable(): None}))
     stack.enter_context(internals.embedded())
     folder = own_folder()
     stack.callback(shutil.rmtree, folder, ignore_errors=True)
