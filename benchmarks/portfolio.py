@@ -6,6 +6,7 @@ scores every candidate on every task, keeps those scores in FOLDER, and writes `
 No test row is scored.
 """
 
+import itertools
 import json
 import math
 import random
@@ -13,20 +14,23 @@ import statistics
 import sys
 import time
 from collections import defaultdict
+from operator import ne
 from pathlib import Path
 from typing import Any
 
 from benchmarks import suite
 from xmsearch.core.space import Choice, Range
 from xmsearch.execution.workers import Workers
+from xmsearch.fitting.outcome import Outcome
+from xmsearch.fitting.request import Fit
 from xmsearch.study import portfolio
 from xmsearch.study.cell import CellPlan
 from xmsearch.study.file import read_study
 from xmsearch.study.plan import make_plan
 from xmsearch.study.setting import PREPROCESSING, shared_name
 
-CANDIDATES = {"gcdl1": 36, "rlpls": 27, "kccca": 27, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
-CANDIDATES_FOR_ITEMS = {"gcdl1": 27, "kcca": 18, "ccca": 9, "cca": 9, "procrustes": 9}
+CANDIDATES = {"gcdl1": 63, "rlpls": 36, "kccca": 27, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
+CANDIDATES_FOR_ITEMS = {"gcdl1": 45, "kcca": 18, "ccca": 9, "cca": 9, "procrustes": 9}
 RECIPES = (
     *("", "standardize", "unit", "sqrt", "sqrt unit", "sqrt standardize"),
     *("unit standardize", "tfidf unit", "sqrt tfidf unit"),
@@ -37,7 +41,7 @@ SIZE = 7
 MOST_ITEMS = 1100
 """A larger training set is sampled, to save time."""
 OTHER_SITUATION = 0.25
-"""What a task counts for when its views are sparse and the portfolio is for dense ones, or the reverse."""
+"""What a task counts for, for each way in which its situation is not the portfolio's."""
 COST = 0.002
 """The score that an average fit's time is worth."""
 
@@ -64,7 +68,7 @@ def _choice(name: str, dimension: Any, place: float) -> Any:
 
 
 def score_task(task: str, entry: dict[str, Any]) -> list[Row]:
-    """Each candidate's score on the first validation fold, after what one training can choose."""
+    """Each candidate's validation score, after what one training can choose."""
     by_class = ("labels" in entry) and "split" not in entry
     counts = CANDIDATES if by_class else CANDIDATES_FOR_ITEMS
     study = {"repeats": 1, "datasets": {task: entry}, "methods": {use: {} for use in counts}}
@@ -81,17 +85,23 @@ def score_task(task: str, entry: dict[str, Any]) -> list[Row]:
 
 
 def _score(cell: CellPlan, stored: Stored, pool: Any) -> Row:
+    """On the first fold. With few items that is too small, so the others are scored too."""
     split, space = cell.first_split, cell.spaces[cell.first_split]
     params = space.complete(portfolio.placed(stored, space.default), space.default_of)
-    fit = cell.first_fold_fit(split, params, space.tries(params), (), check_saving=False)
+
+    def outcome_of(fit: Fit) -> Outcome:
+        pool.submit(cell.partition.materials[fit.split], cell.job, fit, 0)
+        return pool.collect(0)[0][1]
+
     started = time.process_time()
-    pool.submit(cell.partition.materials[fit.split], cell.job, fit, 0)
-    [(_, outcome)] = pool.collect(0)
+    outcome = outcome_of(cell.first_fold_fit(split, params, space.tries(params), (), check_saving=False))
+    further = range(1, len(cell.folds[split])) if space.situation().few else ()
+    outcomes = [outcome, *(outcome_of(cell.validation_fit(split, fold, params | outcome.chosen)) for fold in further)]
     return {
         "method": cell.method.cls.__name__,
         "situation": list(space.situation()),
         "stored": stored,
-        "score": 0.0 if outcome.failure else outcome.scores["average"]["map"],
+        "score": statistics.fmean(0.0 if each.failure else each.scores["average"]["map"] for each in outcomes),
         "seconds": time.process_time() - started,
         "chosen": [[shared_name(name), _stored(space.default[name], value)] for name, value in outcome.chosen.items()],
         "error": outcome.error,
@@ -111,9 +121,10 @@ def learn(rows: list[Row], without: str = "") -> dict[str, dict[str, list[Stored
     learned: dict[str, dict[str, list[Stored]]] = defaultdict(dict)
     for method, by_class in sorted({(row["method"], row["situation"][0]) for row in rows}):
         alike = [row for row in rows if (row["method"], row["situation"][0]) == (method, by_class)]
-        for sparse in (False, True):
-            weights = {row["task"]: 1 if row["situation"][1] == sparse else OTHER_SITUATION for row in alike}
-            learned[method][str(portfolio.Situation(by_class, sparse))] = _portfolio(alike, weights)
+        for sparse, few in itertools.product((False, True), (False,) if by_class else (False, True)):
+            situation = portfolio.Situation(by_class, sparse, few)
+            weights = {row["task"]: OTHER_SITUATION ** sum(map(ne, row["situation"], situation)) for row in alike}
+            learned[method][str(situation)] = _portfolio(alike, weights)
     return learned
 
 
@@ -146,7 +157,7 @@ def _with_consensus(rows: list[Row], weights: dict[str, float]) -> Stored:
     values = defaultdict(list)
     for row in rows:
         for name, value in row["chosen"]:
-            values[name] += [value] * round(weights[row["task"]] / OTHER_SITUATION)
+            values[name] += [value] * round(weights[row["task"]] / OTHER_SITUATION**2)
     agreed = {
         name: round(statistics.median_low(of), 2) if isinstance(of[0], float) else statistics.mode(of)
         for name, of in values.items()

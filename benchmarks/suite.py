@@ -9,6 +9,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+FEW = 100
+"""The items of a training set that is cut down."""
 _MATLAB = {
     "leaves": ("suite/100Leaves.mat", "y", 1, 3),
     "cora": ("suite/Cora.mat", "y", 1, 4),
@@ -40,19 +42,19 @@ def by_class() -> dict[str, dict[str, Any]]:
 
 def tasks() -> dict[str, dict[str, Any]]:
     """Those, with other pairs of views and with other protocols. A name is ``source`` or ``source-variant``."""
-    usual = by_class()
-    return (
-        usual
-        | {
-            "msrc-other": _matlab("msrc", 3, 5),
-            "leaves-other": _matlab("leaves", 2, 3),
-            "cora-other": _matlab("cora", 2, 3),
-        }
-        | {f"{name}-items": _unlabelled(usual[name]) for name in ("msrc", "movies", "mnist", "news", "snare", "cora")}
-        | {"leaves-unseen": usual["leaves"] | {"split": {"unseen_classes": True}}}
-        | {"qmul-shoes": {"source": "qmul", "subset": "shoes"}}
-        | {"qmul-chairs": {"source": "qmul", "subset": "chairs", "preprocess": {"pca": 0.95}}}
-    )
+    classes = by_class() | {
+        "msrc-other": _matlab("msrc", 3, 5),
+        "leaves-other": _matlab("leaves", 2, 3),
+        "cora-other": _matlab("cora", 2, 3),
+    }
+    paired = ("msrc", "msrc-other", "movies", "mnist", "news", "snare", "cora")
+    items = {f"{name}-items": _unlabelled(classes[name]) for name in paired} | {
+        "leaves-unseen": classes["leaves"] | {"split": {"unseen_classes": True}},
+        "qmul-shoes": {"source": "qmul", "subset": "shoes"},
+        "qmul-chairs": {"source": "qmul", "subset": "chairs", "preprocess": {"pca": 0.95}},
+    }
+    cut = ("movies-items", "mnist-items", "snare-items", "qmul-chairs")
+    return classes | items | {f"{name}-few": items[name] | {"train_sizes": [FEW]} for name in cut}
 
 
 def _unlabelled(entry: dict[str, Any]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ _HOMES = {
     "refit": "xmsearch.api",
     "Model": "xmsearch.models.model",
     "Fusion": "xmsearch.models.fusion",
+    "Mixture": "xmsearch.models.mixture",
     "Index": "xmsearch.models.index",
     "load_index": "xmsearch.models.index",
     **{entry.class_name: entry.module for entry in BUILT_IN.values()},

@@ -40,6 +40,12 @@ def test_binary_labels_are_signs_and_need_no_seed():
     assert model.deterministic and not RLPLS().deterministic
 
 
+def test_rectified_labels_are_cut_off_at_their_mean():
+    model = RLPLS(n_components=3, kernel="linear", labels="binary").fit(X, Y, LABELS).adjusted(rectify=True)
+    expected = regression(X, 2 * np.eye(3)[LABELS] - 1, 3).clip(min=0)
+    np.testing.assert_allclose(model.embed(X, "x"), expected, atol=1e-6)
+
+
 def test_per_view_settings_override_shared_ones():
     own = {"kernel": "chi2", "width": 2.0, "n_components": 4}
     mixed = RLPLS(n_components=7, **{f"{name}_y": value for name, value in own.items()}).fit(X, Y, LABELS)

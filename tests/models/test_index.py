@@ -1,5 +1,7 @@
 """Models, fusions and indexes give the scores of the formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +11,11 @@ from scipy.spatial.distance import cdist
 from tests.made import pairs, train
 from xmsearch import InputError, load_model
 from xmsearch.evaluation.hubness import Hubness
+from xmsearch.methods.logistic import Logistic
 from xmsearch.models import gallery
 from xmsearch.models.fusion import Fusion
 from xmsearch.models.index import load_index
+from xmsearch.models.mixture import Mixture
 
 X, Y = pairs()
 FORMULAS = {
@@ -82,6 +86,18 @@ def test_a_fusion_sums_its_members_and_is_saved_and_indexed(tmp_path):
         np.testing.assert_allclose(scores, expected, atol=1e-5)
     with pytest.raises(InputError, match="trust_code"):
         load_index(tmp_path / "index")
+
+
+def test_a_mixture_inside_a_fusion_is_saved_and_indexed(tmp_path):
+    labels, plain = X[:, 0] > 0, train(X, Y)
+    members = [replace(plain, matcher=Logistic(C_x=C, C_y=1 / C).fit(X, Y, labels)) for C in (0.1, 1, 10)]
+    (p0, p1, _), (_, q1, q2) = ([each.embed(rows, view) for each in members] for rows, view in ((X, "a"), (Y, "b")))
+    mixture = Mixture(members, {"x": [0.25, 0.75, 0], "y": [0, 0.5, 0.5]}, np.array([1.0, 2.0]))
+    mixed = (0.25 * p0 + 0.75 * p1) * [1, 4] @ (0.5 * q1 + 0.5 * q2).T
+    np.testing.assert_allclose(mixture.similarity(X, Y, query="b"), mixed.T, atol=1e-5)
+    Fusion([mixture, plain], [0.7, 0.3]).index(Y, "b").save(tmp_path)
+    expected = 0.7 * mixed + 0.3 * plain.similarity(X, Y)
+    np.testing.assert_allclose(load_index(tmp_path).similarity(X), expected, atol=1e-5)
 
 
 def test_rows_may_be_sparse_or_a_data_frame():

@@ -112,3 +112,11 @@ def test_autos_members_and_their_weights():
     weights, by_split, *_ = of_kind(sections(study)["Chosen settings"], Table)
     assert texts(weights) == [["net", "2 of 2", "0.500", "0.88"], ["cca", "1 of 2", "0.400", "0.12"]]
     assert texts(by_split)[0] == ["draw0", "cca", "0.25", "0.400", "ridge=0.1"]
+
+
+def test_a_mixtures_members_have_their_shares_in_each_view():
+    study = record(dataset(repeats=1))
+    add_method(study, "auto", [0.5])
+    study.runs[0].members = [{"use": "logistic", "params": {}, "value": 0.4, "weight": 1, "shares": [0.25, 0.75]}]
+    _, by_split, *_ = of_kind(sections(study)["Chosen settings"], Table)
+    assert texts(by_split)[0][2] == "1.00 (image 0.25, text 0.75)"

@@ -49,6 +49,39 @@ def test_the_race_resumes_and_never_sees_the_test_rows(raced, tmp_path):
     assert_frame_equal(drive(other)[0].trials, results.trials, check_exact=True)
 
 
+def test_the_saved_mixture_averages_its_members_probabilities_by_the_recorded_shares(raced):
+    study, results = raced
+    data, model = np.load(study.parent / "d.npz"), xmsearch.load_model(model_folder(results.folder, "d", "auto"))
+    [mixture] = [each for each in (model, *model.members) if isinstance(each, xmsearch.Mixture)]
+    recorded = [member["shares"] for member in results.records[0].runs[0].members if "shares" in member]
+    for view, shares in zip("ab", np.transpose(recorded), strict=True):
+        probabilities = np.array([member.embed(data[f"{view}_test"], view) for member in mixture.members])
+        assert probabilities.sum(axis=2) == pytest.approx(1)
+        expected = np.average(probabilities, axis=0, weights=shares) * mixture.scales
+        assert mixture.embed(data[f"{view}_test"], view) == pytest.approx(expected)
+
+
+def test_a_correction_for_hubs_reaches_every_member(tmp_path):
+    entry = {"trials": 4, "params": {"hubness": True}}
+    results, _ = drive(write_study(tmp_path, repeats=1, methods={"auto": entry}))
+    export_models(Ledger(results.folder), results.records[0])
+    model = xmsearch.load_model(model_folder(results.folder, "d", "auto"))
+    assert [part.hubness.weight for _, part in model.parts()] == [0.5] * len(model.members)
+
+
+def test_several_labels_a_sample_are_mixed_too(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = rng.random((150, 4)) < 0.4
+    labels[:, 0] |= ~labels.any(axis=1)
+    views = {name: labels @ rng.normal(size=(4, 6)) + rng.normal(size=(150, 6)) / 2 for name in "ab"}
+    dataset = {"source": "files", "views": views, "labels": labels.astype(int)}
+    results = xmsearch.run(
+        {"repeats": 1, "datasets": {"d": dataset}, "methods": {"auto": {"trials": 4}}}, out=tmp_path, workers=0
+    )
+    values = {trial.params["use"]: trial.value for trial in results.records[0].trials}
+    assert not len(results.failures) and values["mixture"] > values["ccca"]
+
+
 def test_without_labels_it_races_the_methods_that_need_none(tmp_path):
     unlabelled = {"source": "files", "views": GIVEN["train"]["views"]}
     results, _ = drive(write_study(tmp_path, repeats=1, datasets={"d": unlabelled}, methods={"auto": {"trials": 4}}))

@@ -78,6 +78,7 @@ def test_editing_a_file_that_a_metric_reads_scores_a_built_in_method_again(tmp_p
         assert set(drive(study)[0].results["value"]) == {value}
 
 
-def test_cosine_is_refused_between_views_that_each_have_their_own_components(tmp_path):
+@pytest.mark.parametrize(("section", "value"), [("params", 3), ("search", [None, 3]), ("sweep", [3, None])])
+def test_cosine_is_refused_between_views_that_each_have_their_own_components(tmp_path, section, value):
     with pytest.raises(InputError, match="share their axes"):
-        drive(write_study(tmp_path, methods={"cosine": {"params": {"preprocess.pca": 3}}}))
+        drive(write_study(tmp_path, methods={"cosine": {section: {"preprocess.pca": value}}}))

@@ -54,8 +54,12 @@ def default_rounds(dataset: Dataset, split: Split) -> int:
     A query's rank then hangs on which few rivals share its fold, and a second round gives it others. Training rows
     would be more rivals, but a method has fitted those, so they misjudge it (see "Folds" in ``docs/data.md``).
     """
-    is_small = len(np.unique(stacked(dataset, split.train, "items"))) < _FEW_ITEMS
-    return 2 if dataset.is_identification and is_small and not dataset.leave_one_class_out else 1
+    return 2 if has_few_items(dataset, split) and not dataset.leave_one_class_out else 1
+
+
+def has_few_items(dataset: Dataset, split: Split) -> bool:
+    """Whether new items or classes are to be found, after training on only a few."""
+    return dataset.is_identification and len(np.unique(stacked(dataset, split.train, "items"))) < _FEW_ITEMS
 
 
 def _draw(dataset: Dataset, protocol: SplitSpec, name: str, rng: np.random.Generator) -> list[Split]:

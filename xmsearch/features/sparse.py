@@ -15,7 +15,7 @@ from xmsearch.core.blocks import row_blocks
 from xmsearch.core.hashing import digest
 from xmsearch.core.memo import Memo
 from xmsearch.features.preprocessing import inverse_frequencies
-from xmsearch.solvers.principal import fix_signs
+from xmsearch.solvers.eigen import fix_signs
 
 COMPONENTS = 1000
 """Kept unless ``pca`` says otherwise."""

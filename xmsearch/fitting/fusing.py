@@ -1,16 +1,18 @@
-"""A fit that trains nothing: the weighted sum of other fits' scores."""
+"""A fit that trains nothing: the weighted sum of other fits' scores, or a mixture of their probabilities."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from xmsearch.core.dataset import other
+from xmsearch.core.dataset import SIDES, other
 from xmsearch.evaluation.outputs import Comparison, Outputs
 from xmsearch.fitting import keeping
 from xmsearch.fitting.judging import Judge
+from xmsearch.fitting.mixing import class_scales, mixed_outputs
 from xmsearch.fitting.outcome import Outcome
-from xmsearch.fitting.request import Fit, Material
+from xmsearch.fitting.request import Fit, Material, Member
 from xmsearch.models.fusion import Fusion
+from xmsearch.models.mixture import Mixture
 
 FUSED = Comparison("dot")
 
@@ -18,10 +20,9 @@ FUSED = Comparison("dot")
 class FusedOutputs(Outputs):
     """The members' rows side by side, weighted so that one dot product is the weighted sum of their scores."""
 
-    def __init__(self, material: Material, fit: Fit) -> None:
+    def __init__(self, material: Material, members: tuple[Member, ...], outputs: list[Outputs]) -> None:
         super().__init__({}, has_gallery=material.split.gallery is not None)
-        self._members = fit.members
-        self._outputs = [keeping.unpack(kept.outputs) for kept in fit.kept]
+        self._members, self._outputs = members, outputs
         for query in material.dataset.queries:
             parts = [outputs.as_vectors(query, member.comparison) for member, outputs in self._each()]
             asking, offered = self._joined(parts)
@@ -47,11 +48,21 @@ class FusedOutputs(Outputs):
 def fuse(material: Material, fit: Fit) -> Outcome:
     outcome = Outcome()
     if fit.purpose != "refit":
-        outputs = FusedOutputs(material, fit)
+        parts = [keeping.unpack(kept.outputs) for kept in fit.kept]
+        outputs = (
+            mixed_outputs(material, parts, fit.mixing) if fit.mixing else FusedOutputs(material, fit.members, parts)
+        )
         outcome = Judge(material, fit).outcome(outputs, FUSED)
         if fit.keep_outputs or keeping.worth_keeping(outputs, fit.purpose, 0):
             outcome.outputs = keeping.pack(outputs)
     if fit.save_model:
-        models = [keeping.unpack_model(kept.model) for kept in fit.kept]
-        outcome.model = Fusion(models, [member.weight for member in fit.members]).files()
+        outcome.model = _model(material, fit).files()
     return outcome
+
+
+def _model(material: Material, fit: Fit) -> Fusion | Mixture:
+    models = [keeping.unpack_model(kept.model) for kept in fit.kept]
+    if not fit.mixing:
+        return Fusion(models, [member.weight for member in fit.members])
+    shares: dict[str, list[float]] = {side: fit.mixing.of(side) for side in SIDES}
+    return Mixture(models, shares, class_scales(material, fit.mixing.balance))

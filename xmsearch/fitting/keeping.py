@@ -1,6 +1,7 @@
 """Which outputs go to the ledger, so that another metric or measure needs no training."""
 
 import io
+from typing import Any
 
 import numpy as np
 
@@ -37,11 +38,9 @@ def pack(outputs: Outputs) -> bytes:
     return packed.getvalue()
 
 
-def unpack_model(files: dict[str, bytes]) -> Model:
+def unpack_model(files: dict[str, bytes]) -> Any:
     """The model that one of this study's own fits left."""
-    model = Model.from_files(files, trust_code=True)
-    assert isinstance(model, Model)
-    return model
+    return Model.from_files(files, trust_code=True)
 
 
 def unpack(content: bytes) -> Outputs:

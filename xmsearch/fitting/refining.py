@@ -9,8 +9,9 @@ from xmsearch.core.matcher import Matcher
 from xmsearch.evaluation.outputs import Comparison, LiveOutputs
 from xmsearch.fitting.judging import Judge
 
-_FIRST_SAMPLE, _GROWTH = 100, 5
-"""Queries on which every candidate is scored, and the factor by which the sample grows for the best of them."""
+_SAMPLES = 100, 400, 2000
+"""Queries on which every candidate is scored, and then the best of them."""
+_LEAST_GROWTH = 3
 
 
 class Refiner:
@@ -43,15 +44,10 @@ class Refiner:
     def _best(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
         """The first candidate is the present setting. A rival must beat it on every sample of the queries."""
         present, *rivals = candidates
-        size = _FIRST_SAMPLE
-        while rivals:
-            size = min(size, self._judge.n_queries)
+        for size in _sample_sizes(self._judge.n_queries):
             merit = partial(self._merit, n_queries=size)
             ahead = sorted((rival for rival in rivals if merit(rival) > merit(present)), key=merit, reverse=True)
             rivals = ahead[: 1 + len(rivals) // 4]
-            if size == self._judge.n_queries:
-                break
-            size *= _GROWTH
         return rivals[0] if rivals else present
 
     def _merit(self, setting: dict[str, Any], n_queries: int) -> float:
@@ -63,6 +59,12 @@ class Refiner:
     @staticmethod
     def _model_key(setting: dict[str, Any]) -> str:
         return digest(_of_the_model(setting))
+
+
+def _sample_sizes(n_queries: int) -> list[int]:
+    """The last sample is left out where it would hold few more queries than the one before."""
+    first, second, last = (min(size, n_queries) for size in _SAMPLES)
+    return sorted({first, second, last} if last >= _LEAST_GROWTH * second else {first, second})
 
 
 def _of_the_model(setting: dict[str, Any]) -> dict[str, Any]:

@@ -32,11 +32,23 @@ class Kept(NamedTuple):
 
 
 class Member(NamedTuple):
-    """One of the fits whose scores a fusion adds up."""
+    """One of the fits that a fusion or a mixture combines."""
 
     fit: str
     comparison: Comparison
     weight: float
+
+
+class Mixing(NamedTuple):
+    """How the members' class probabilities are mixed."""
+
+    shares: tuple[tuple[float, float], ...]
+    """Each member's, in views x and y."""
+    balance: float
+    """As in ``Posterior``."""
+
+    def of(self, side: str) -> list[float]:
+        return [x if side == "x" else y for x, y in self.shares]
 
 
 @dataclass(frozen=True)
@@ -65,5 +77,7 @@ class Fit:
     """Values to choose from on this one training, by parameter. The first of each is where the choice starts."""
     members: tuple[Member, ...] = ()
     """If there are any, nothing is trained: their scores are added up."""
+    mixing: Mixing | None = None
+    """Or, with this, their probabilities."""
     kept: tuple[Kept, ...] = ()
     """Attached on the way to the worker: each member's outputs, or those of an earlier fit of this training."""

@@ -72,7 +72,7 @@ class GCDL(DictionaryMatcher):
     ridge : float
         Added to both covariances of the final transforms, as a multiple of their mean variance.
     l2 : float
-        The weight of the codes' squared norm, which makes them unique.
+        The weight of the codes' squared norm, which makes them unique. More of it steadies those of few samples.
     weighting : float
         Each final component is multiplied by its canonical correlation to this power. The paper's is 0.
     refit : bool
@@ -113,6 +113,7 @@ class GCDL(DictionaryMatcher):
     }
     as_published: ClassVar = {
         "eta": 0.1,
+        "l2": 1e-3,
         "weighting": 0.0,
         "refit": False,
         "standardise": False,
@@ -243,6 +244,7 @@ class GCDL(DictionaryMatcher):
             "alpha_x": alphas,
             "alpha_y": alphas,
             "gamma": Range(1e-5, 0.04, log=True) if data.unseen_classes else Range(3e-4, 0.2, log=True),
+            "l2": Range(1e-3, 0.3, log=True),
             "ridge": Range(0.01, 3.0, log=True),
             "weighting": WEIGHTING,
             "eta": Range(0.003, 0.1 * class_size, log=True, when={"modification": (1, 2)}),

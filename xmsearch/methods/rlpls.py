@@ -52,6 +52,9 @@ class RLPLS(Matcher):
         ``kernel`` for one view.
     width_x, width_y : float or None
         ``width`` for one view.
+    rectify : bool
+        Cut the predicted labels off below their training mean, so that samples are compared by the classes that they
+        may have and not by those that they lack. The paper does not.
     rank : int or None
         Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
     measure : str
@@ -71,7 +74,7 @@ class RLPLS(Matcher):
 
     needs_labels = True
     multilabel = True
-    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "n_components_x", "n_components_y")
+    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "n_components_x", "n_components_y", "rectify")
     citation = (
         "Cross-modal retrieval by real label partial least squares, ACM Multimedia 2016, doi:10.1145/2964284.2967216"
     )
@@ -82,6 +85,7 @@ class RLPLS(Matcher):
         "bandwidth": 1.0,
         "label_view": "y",
         "label_dimensions": None,
+        "rectify": False,
         "measure": "cosine",
     }
     options: ClassVar = {
@@ -91,6 +95,7 @@ class RLPLS(Matcher):
         "kernel_form": KERNEL_FORMS,
         "labels": ("real", "binary"),
         "label_view": ("x", "y"),
+        "rectify": (False, True),
     }
     constraints: ClassVar = {
         "n_components": AnyOf(COUNT, None),
@@ -123,6 +128,7 @@ class RLPLS(Matcher):
         kernel_y: str | None = None,
         width_x: float | None = None,
         width_y: float | None = None,
+        rectify: bool = False,
         rank: int | None = None,
         measure: str = "dot",
         random_state: int = 0,
@@ -142,6 +148,7 @@ class RLPLS(Matcher):
         self.kernel_y = kernel_y
         self.width_x = width_x
         self.width_y = width_y
+        self.rectify = rectify
         self.rank = rank
         self.measure = measure
         self.random_state = random_state
@@ -168,11 +175,12 @@ class RLPLS(Matcher):
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
-        return self.models_[view].predict(rows, self.n_components_[view])
+        predicted = self.models_[view].predict(rows, self.n_components_[view])
+        return np.maximum(predicted, 0) if self.rectify else predicted
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        space: Space = {"kernel_form": Choice(KERNEL_FORMS)}
+        space: Space = {"kernel_form": Choice(KERNEL_FORMS), "rectify": Choice((False, True))}
         for view, profile in (("x", data.x), ("y", data.y)):
             space[f"kernel_{view}"] = Choice(kernel_choices(profile))
             space[f"width_{view}"] = Range(0.1, 3.0, log=True)

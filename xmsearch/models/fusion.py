@@ -1,10 +1,12 @@
 """Several models that rank as one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xmsearch.core.dataset import Side
 from xmsearch.core.errors import InputError
 from xmsearch.models.ranker import Ranker
 from xmsearch.models.serialise import Writer
@@ -27,8 +29,8 @@ class Fusion(Ranker):
     [0, 1, 2]
     """
 
-    members: list["Model"]
-    """Models of the same two views. Each has its own encoders, preprocessing, measure and hubness."""
+    members: list[Ranker]
+    """Models or mixtures of the same two views. Each has its own encoders, preprocessing, measure and hubness."""
     weights: list[float]
 
     def __post_init__(self) -> None:
@@ -40,8 +42,15 @@ class Fusion(Ranker):
         if any(tuple(member.views) != tuple(self.views) for member in self.members):
             raise InputError("a fusion's members must have the same two views, in the same order")
 
+    def models(self, side: Side) -> list["Model"]:
+        return [model for member in self.members for model in member.models(side)]
+
     def parts(self) -> list[tuple[float, "Model"]]:
-        return list(zip(map(float, self.weights), self.members, strict=True))
+        weighted = zip(map(float, self.weights), self.members, strict=True)
+        return [(weight * inner, part) for weight, member in weighted for inner, part in member.parts()]
+
+    def _inputs(self, features: Iterator[Any], side: Side) -> list[Any]:
+        return [each for member in self.members for each in member._inputs(features, side)]
 
     def embed(self, data: Any, view: str) -> np.ndarray:
         """A fusion has no one shared space, so this raises ``InputError``."""

@@ -15,7 +15,6 @@ from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import by_side
 from xmsearch.features.encoding import OnProgress
 from xmsearch.models.gallery import BLOCK_ROWS, Gallery
-from xmsearch.models.inputs import features_for
 from xmsearch.models.serialise import Writer
 from xmsearch.models.storage import INDEX, MODEL
 
@@ -59,7 +58,7 @@ class Index:
         on_progress: OnProgress | None = None,
     ) -> Self:
         members = [member for _, member in model.parts()]
-        features = features_for(members, gallery, side, on_progress)
+        features = model.inputs(gallery, side, on_progress)
         if ids is not None and len(ids) != features[0].shape[0]:
             raise InputError(f"the gallery has {features[0].shape[0]} rows, but there are {len(ids)} ids")
         galleries = [Gallery.of(member, rows, side, dtype) for member, rows in zip(members, features, strict=True)]
@@ -96,7 +95,7 @@ class Index:
 
     def _score_blocks(self, queries: Any) -> Iterator[np.ndarray]:
         weights, members = zip(*self.model.parts(), strict=True)
-        features = features_for(members, queries, self.query_side)
+        features = self.model.inputs(queries, self.query_side)
         for batch in row_blocks(features[0].shape[0], 1, BLOCK_ROWS):
             asked = [
                 gallery.queries(member, member.preprocess(rows[batch], self.query_side))

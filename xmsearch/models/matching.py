@@ -30,7 +30,7 @@ class Reading:
 
 def read_rows(model: Ranker, source: Source, side: Side) -> Reading:
     """What ``source`` holds, as rows of that side."""
-    member, kind = model.parts()[0][1], model.kind(side)
+    member, kind = model.models(side)[0], model.kind(side)
     if isinstance(source, list):
         if kind != "text":
             raise InputError(f"view {by_side(side, *model.views)!r} has no text encoder, so it cannot take --text")
@@ -77,7 +77,7 @@ def read_either_way(
 
 
 def _describe(model: Ranker, side: Side) -> str:
-    widths, kind = model.parts()[0][1].n_features or (None, None), model.kind(side)
+    widths, kind = model.models(side)[0].n_features or (None, None), model.kind(side)
     takes = f"{by_side(side, *widths)} features" if kind == "number" else f"{kind}s"
     return f"{by_side(side, *model.views)} ({takes})"
 

@@ -1,6 +1,6 @@
 """A fitted matcher with its preprocessing: what a study leaves behind to rank new data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,7 @@ from xmsearch.evaluation.hubness import Hubness
 from xmsearch.features.preprocessing import Preprocessor
 from xmsearch.models.deserialise import Reader
 from xmsearch.models.fusion import Fusion
-from xmsearch.models.inputs import features_for
+from xmsearch.models.mixture import Mixture
 from xmsearch.models.ranker import Ranker
 from xmsearch.models.serialise import Writer
 from xmsearch.models.storage import MODEL
@@ -75,13 +75,9 @@ class Model(Ranker):
         )
 
     @staticmethod
-    def from_files(
-        files: Mapping[str, bytes], *, trust_code: bool = False, origin: str = "the model"
-    ) -> "Model | Fusion":
-        """The model or fusion whose ``files()`` these are. ``origin`` names it in errors."""
+    def from_files(files: Mapping[str, bytes], *, trust_code: bool = False, origin: str = "the model") -> "Saved":
+        """The model, mixture or fusion whose ``files()`` these are. ``origin`` names it in errors."""
         with MODEL.unpacked(files, origin, trust_code) as (header, reader):
-            if "members" in header:
-                return Fusion([_read(member, reader) for member in header["members"]], header["weights"])
             model = _read(header, reader)
             if header["format"] == 1:
                 _check_format_1(model, header, reader, origin)
@@ -93,13 +89,19 @@ class Model(Ranker):
         found = zip(self.views, (self.preprocessors[side].encoder_ for side in "xy"), strict=True)
         return {view: (each.name, getattr(each, "commit", None) or each.revision) for view, each in found if each}
 
+    def models(self, side: Side) -> list["Model"]:
+        return [self]
+
+    def _inputs(self, features: Iterator[Any], side: Side) -> list[Any]:
+        return [next(features)]
+
     def parts(self) -> list[tuple[float, "Model"]]:
         return [(1, self)]
 
     def embed(self, data: Any, view: str) -> np.ndarray:
         """Raw rows of a view in the shared space."""
         side = self.side(view)
-        return self.matcher.embed(self.preprocess(features_for([self], data, side)[0], side), side)
+        return self.matcher.embed(self.preprocess(self.inputs(data, side)[0], side), side)
 
     def preprocess(self, features: Any, side: Side) -> np.ndarray:
         """A side's features as the matcher takes them, in an array that it may write into."""
@@ -113,7 +115,10 @@ class Model(Ranker):
         return {"encoders": self.encoders, "code": self.code and self.code.stored(), "state": {"dict": state}}
 
 
-def load_model(path: str | Path, *, trust_code: bool = False) -> Model | Fusion:
+Saved = Model | Mixture | Fusion
+
+
+def load_model(path: str | Path, *, trust_code: bool = False) -> Saved:
     """Open a saved model's folder.
 
     The model of a custom method or encoder holds its source, which runs only with ``trust_code``.
@@ -125,7 +130,12 @@ def _is_pooled(features: Any) -> bool:
     return isinstance(features, Media) and features.bounds is not None
 
 
-def _read(content: dict[str, Any], reader: Reader) -> Model:
+def _read(content: dict[str, Any], reader: Reader) -> Any:
+    if "members" in content:
+        members = [_read(member, reader) for member in content["members"]]
+        if "shares" in content:
+            return Mixture(members, content["shares"], np.array(content["scales"]))
+        return Fusion(members, content["weights"])
     code = MethodCode.from_stored(content["code"]) if content["code"] else None
     if code:
         reader.require_trust(code.name)

@@ -1,6 +1,6 @@
-"""What a model and a fusion of models have in common: scoring, matching, indexing and saving."""
+"""What a model, a mixture and a fusion have in common: scoring, matching, indexing and saving."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.matcher import by_side
 from xmsearch.features.encoding import OnProgress
 from xmsearch.models.index import Index
+from xmsearch.models.inputs import features_for
 from xmsearch.models.serialise import Unsavable, Writer
 from xmsearch.models.storage import MODEL
 
@@ -27,8 +28,20 @@ class Ranker:
 
     views: tuple[str, str]
 
+    def models(self, side: Side) -> list["Model"]:
+        """The trained models that read this side's raw rows."""
+        raise NotImplementedError
+
     def parts(self) -> list[tuple[float, "Model"]]:
         """The models whose weighted scores are summed."""
+        raise NotImplementedError
+
+    def inputs(self, data: Any, side: Side, on_progress: OnProgress | None = None) -> list[Any]:
+        """What each of ``parts`` takes, from raw rows."""
+        return self._inputs(iter(features_for(self.models(side), data, side, on_progress)), side)
+
+    def _inputs(self, features: Iterator[Any], side: Side) -> list[Any]:
+        """The same, from the features for each of ``models``."""
         raise NotImplementedError
 
     def side(self, view: str) -> Side:
@@ -40,7 +53,7 @@ class Ranker:
 
     def kind(self, side: Side) -> str:
         """What a side takes: ``"text"``, ``"image"`` or ``"number"``."""
-        encoder = self.parts()[0][1].preprocessors[side].encoder_
+        encoder = self.models(side)[0].preprocessors[side].encoder_
         return encoder.kind if encoder else "number"
 
     def similarity(self, X: Any, Y: Any, query: str | None = None) -> np.ndarray:

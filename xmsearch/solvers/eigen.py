@@ -3,7 +3,15 @@
 import numpy as np
 import scipy.linalg
 
-from xmsearch.solvers.principal import fix_signs
+
+def upper_eigh(a: np.ndarray, b: np.ndarray | None, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """As ``scipy.linalg.eigh``, which ends with the largest. Only the last ``count`` are sure to be there."""
+    n = len(a)
+    subset = (n - count, n - 1) if 6 * count < n else None  # beyond this, finding all of them is quicker
+    values, vectors = scipy.linalg.eigh(a, b, subset_by_index=subset, check_finite=False)
+    if len(values) < min(count, n):  # LAPACK's bisection can come up short among equal eigenvalues
+        return scipy.linalg.eigh(a, b, check_finite=False)
+    return values, vectors
 
 
 def leading_eigh(a: np.ndarray, b: np.ndarray | None, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -11,14 +19,10 @@ def leading_eigh(a: np.ndarray, b: np.ndarray | None, count: int) -> tuple[np.nd
 
     Those whose λ is not positive are dropped, since rounding errors choose them. If none is left, a zero stands in.
     """
-    n = len(a)
-    subset = (n - count, n - 1) if 6 * count < n else None  # beyond this, finding all of them is quicker
-    values, vectors = scipy.linalg.eigh(a, b, subset_by_index=subset, check_finite=False)
-    if len(values) < min(count, n):  # LAPACK's bisection can come up short among equal eigenvalues
-        values, vectors = scipy.linalg.eigh(a, b, check_finite=False)
+    values, vectors = upper_eigh(a, b, count)
     live = np.flatnonzero(values > 1e-11 * max(values[-1], 0))[::-1][:count]
     if not live.size:
-        return np.zeros(1), np.zeros((n, 1))
+        return np.zeros(1), np.zeros((len(a), 1))
     return values[live], fix_signs(vectors[:, live])
 
 
@@ -31,3 +35,9 @@ def leading_svd(a: np.ndarray, b: np.ndarray, count: int) -> tuple[np.ndarray, n
     squares, right = leading_eigh(product.T @ product, None, count)
     values = np.sqrt(squares)
     return product @ right / np.where(values > 0, values, 1), values, right if basis is None else basis @ right
+
+
+def fix_signs(vectors: np.ndarray) -> np.ndarray:
+    """Make each column's largest entry positive, in place: LAPACK builds disagree on signs."""
+    vectors *= np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
+    return vectors

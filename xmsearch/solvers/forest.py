@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse
 
 from xmsearch.core.blocks import row_blocks
 from xmsearch.core.memo import shared
+
+_SPARSE = 0.02
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,11 @@ class Forest:
 def fit_forest(rows: np.ndarray, labels: np.ndarray, n_classes: int, n_trees: int, seed: int | None) -> Forest:
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
+    mostly_zero = np.count_nonzero(rows) < _SPARSE * rows.size
+    table = scipy.sparse.csc_array(rows) if mostly_zero else rows  # the same trees, several times sooner
     # Regression on the indicators of several labels splits as the Gini impurity does.
     kind = ExtraTreesRegressor if labels.ndim == 2 else ExtraTreesClassifier
-    fitted = kind(n_trees, min_samples_leaf=2, max_features=0.15, random_state=seed).fit(rows, labels)
+    fitted = kind(n_trees, min_samples_leaf=2, max_features=0.15, random_state=seed).fit(table, labels)
     trees = [estimator.tree_ for estimator in fitted.estimators_]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])

@@ -115,6 +115,7 @@ def _reduce(rows: np.ndarray, max_dimensions: int | None) -> np.ndarray:
     dimensions = min(len(rows), max_dimensions or len(rows))
     if rows.shape[1] > dimensions:
         sample = pick_landmarks(len(rows), max(_PCA_ROWS, 2 * dimensions))
-        rows = principal_axes(rows if sample is None else rows[sample])[0].leading(dimensions).transform(rows)
+        projection, _ = principal_axes(rows if sample is None else rows[sample], most=dimensions)
+        rows = projection.transform(rows)
     rows = rows - column_means(rows)
     return rows / (np.sqrt(np.square(rows).mean()) or 1)

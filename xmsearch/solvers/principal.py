@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xmsearch.core.memo import shared
+from xmsearch.solvers.eigen import fix_signs, upper_eigh
 
 BLOCK_ROWS = 2048
 """Rows centred at a time, so that no float64 copy of a tall matrix is made."""
@@ -30,8 +31,10 @@ class Projection:
 
 
 @shared
-def principal_axes(rows: np.ndarray, weights: np.ndarray | None = None) -> tuple[Projection, np.ndarray]:
-    """Every axis along which the rows vary, and the variances along them, largest first.
+def principal_axes(
+    rows: np.ndarray, weights: np.ndarray | None = None, most: int | None = None
+) -> tuple[Projection, np.ndarray]:
+    """The axes along which the rows vary, all or the ``most`` leading, and the variances along them, largest first.
 
     ``weights`` sum to 1. Constant rows get one axis of zeros with variance 1, so that callers need no special case.
     """
@@ -47,8 +50,8 @@ def principal_axes(rows: np.ndarray, weights: np.ndarray | None = None) -> tuple
             centred = rows[start : start + BLOCK_ROWS] - mean
             centred *= roots[start : start + BLOCK_ROWS]
             gram += centred.T @ centred
-    variances, vectors = np.linalg.eigh(gram)
-    live = np.flatnonzero(variances > 1e-13 * gram.trace())[::-1][: n - 1]
+    variances, vectors = upper_eigh(gram, None, most) if most else np.linalg.eigh(gram)
+    live = np.flatnonzero(variances > 1e-13 * gram.trace())[::-1][: n - 1][:most]
     if not live.size:
         return Projection(mean, np.zeros((d, 1))), np.ones(1)
     variances, axes = variances[live], vectors[:, live]
@@ -80,9 +83,3 @@ def count_components(variances: np.ndarray, wanted: float) -> int:
         return min(int(wanted), len(variances))
     cumulative = variances.cumsum()
     return int(cumulative.searchsorted(wanted * cumulative[-1])) + 1
-
-
-def fix_signs(vectors: np.ndarray) -> np.ndarray:
-    """Make each column's largest entry positive, in place: LAPACK builds disagree on signs."""
-    vectors *= np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
-    return vectors

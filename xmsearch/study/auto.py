@@ -7,6 +7,7 @@ from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest
 from xmsearch.core.space import Choice, Space
 from xmsearch.evaluation.names import Metric
+from xmsearch.study.candidate import FUSION, MIXTURE
 from xmsearch.study.cell import CellPlan
 from xmsearch.study.file import StudyFile
 from xmsearch.study.method import Method
@@ -21,6 +22,8 @@ AUTO = "auto"
 FOR_CLASSES = ("posterior", "logistic", "rlpls", "kccca", "ccca", "gcdl1", "cosine")
 FOR_ITEMS = ("cca", "kcca", "procrustes", "gcdl1", "cosine")
 """Also for classes that are not in the training set. Neither list needs PyTorch, so results do not depend on it."""
+CLASSIFIERS = ("posterior", "logistic")
+"""They embed a row as its class probabilities, which can be mixed."""
 FINALISTS = 3
 _HEAT_TRIALS, _FINALIST_TRIALS = 2, 8
 
@@ -66,6 +69,9 @@ class AutoPlan:
         for entrant in method.on(self.dataset):
             with suppress(Unsuited):
                 self.parts.append(CellPlan(partition, entrant, study, metrics))
+        self.classifiers = [part for part in self.parts if part.method.use in CLASSIFIERS]
+        if method.spec.params.get(HUBNESS):  # a mixture has no such correction
+            self.classifiers = []
         self.first_split = self.parts[0].first_split
         self.heat_trials, self.finalist_trials = self._share_budget(method.spec.trials or study.search.trials)
 
@@ -84,11 +90,12 @@ class AutoPlan:
         """A guess, from the trials and from what fusing them takes."""
         folds, repeats = len(self.parts[0].folds[self.first_split]), len(self.partition.repeats)
         one_search = self.n_trials + (folds - 1) * 2 * len(self.parts) + folds * 4 * FINALISTS
+        one_search += (folds - 1) * (self.finalist_trials - self.heat_trials) * len(self.classifiers)
         return one_search * len(self.partition.splits) + repeats * FINALISTS
 
     def describe(self) -> Cell:
         entrants = [part.method.use for part in self.parts]
-        space: Space = {"use": Choice([*entrants, "fusion"])}
+        space: Space = {"use": Choice([*entrants, MIXTURE, FUSION])}
         return Cell(
             dataset=self.dataset.name,
             method=self.name,

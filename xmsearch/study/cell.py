@@ -23,7 +23,7 @@ from xmsearch.study.setting import Setting
 from xmsearch.study.spaces import SearchSpace
 from xmsearch.study.spec import MAX_TRIALS, StudySpec
 
-TRIALS_WITH_PORTFOLIO, TRIALS_WITHOUT = 8, 50
+TRIALS_WITH_PORTFOLIO, TRIALS_ON_FEW_ITEMS, TRIALS_WITHOUT = 8, 16, 50
 _TO_THE_END = Watch(patience=2**31)
 
 
@@ -69,7 +69,9 @@ class CellPlan:
             return len(space.encoders)
         if asked:
             return max(asked, len(space.encoders))
-        budget = TRIALS_WITH_PORTFOLIO if portfolio.has_portfolio(method) and not method.stated else TRIALS_WITHOUT
+        budget = TRIALS_WITHOUT
+        if portfolio.has_portfolio(method) and not method.stated:
+            budget = TRIALS_ON_FEW_ITEMS if space.situation().few else TRIALS_WITH_PORTFOLIO
         return budget + len(space.encoders) - 1
 
     def fitting_trials(self, split: str, asked: int) -> int:
@@ -145,7 +147,7 @@ class CellPlan:
         fit = Fit("", "", rows, params, preprocess, seed, comparison, metrics, purpose, **options)
         inputs = [views.identity(self.dataset.view(side), preprocess[side]) for side in preprocess]
         code = self.method.fingerprint, self.generation
-        training = digest(rows, inputs, code, params, preprocess, seed, fit.step, fit.members)
+        training = digest(rows, inputs, code, params, preprocess, seed, fit.step, fit.members, fit.mixing)
         scoring = [self.partition.truths[rows], comparison, [metric.identity for metric in metrics], purpose]
         names = [(view.name, view.columns) for view in (self.dataset.x, self.dataset.y)] if fit.save_model else None
         key = digest(training, scoring, fit.watch, list(fit.tries.items()), fit.keep_outputs, names)

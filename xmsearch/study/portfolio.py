@@ -29,9 +29,12 @@ class Situation(NamedTuple):
     """Queries look for classes that are in the training set, not for one item or an unseen class."""
     sparse: bool
     """A view is mostly zeros, as counts of words are."""
+    few: bool
+    """There are only a few items to learn from, and the queries look for others."""
 
     def __str__(self) -> str:
-        return f"{'classes' if self.by_class else 'items'}, {'sparse' if self.sparse else 'dense'}"
+        sought = "classes" if self.by_class else "few items" if self.few else "items"
+        return f"{sought}, {'sparse' if self.sparse else 'dense'}"
 
 
 @cache

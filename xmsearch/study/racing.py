@@ -1,42 +1,30 @@
-"""``auto`` in one training set: a heat for every method, more trials for the best, then a fusion of their scores."""
+"""``auto`` in one training set: a heat for every method, more trials for the best, then their combination."""
 
 from collections import Counter
 from dataclasses import replace
-from statistics import fmean
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-from xmsearch.evaluation.outputs import Comparison
-from xmsearch.fitting.outcome import Outcome
-from xmsearch.fitting.request import Fit, Member
+import numpy as np
+
+from xmsearch.core.dataset import SIDES, Side
+from xmsearch.fitting import keeping
+from xmsearch.fitting.mixing import best_shares, mistakes
+from xmsearch.fitting.request import Fit, Mixing
 from xmsearch.study.agenda import Promise
 from xmsearch.study.attempt import Attempt
 from xmsearch.study.auto import FINALISTS, AutoPlan
+from xmsearch.study.candidate import FUSION, MIXTURE, Candidate, Combination, FitOf, Made
 from xmsearch.study.cell import CellPlan
 from xmsearch.study.fits import Fits
 from xmsearch.study.record import Run, Trial
 from xmsearch.study.search import Search
 
 _CANDIDATES, _ROUNDS = 4, 3
-"""The best entrants that may be fused, and how often the fusion may gain a share."""
+"""The best that may be fused, and how often the fusion may gain a share."""
 _UNTRAINED = "cosine"
 """It is a candidate even when it is behind: it costs nothing, and its mistakes are unlike the others'."""
-
-
-class Candidate(NamedTuple):
-    """An entrant's winner, with its out-of-fold outputs in the ledger."""
-
-    cell: CellPlan
-    trial: Trial
-    attempt: Attempt
-
-    @property
-    def setting(self) -> dict[str, Any]:
-        return self.cell.method.fixed | self.attempt.params
-
-    @property
-    def spread(self) -> float:
-        """Its scores are divided by this, so that a share means the same for every method."""
-        return fmean(outcome.spread for outcome in self.attempt.outcomes) or 1.0
+_BALANCES = 0.5, 0.0
 
 
 class Race:
@@ -44,13 +32,12 @@ class Race:
 
     def __init__(self, plan: AutoPlan, split: str, fits: Fits) -> None:
         self._plan, self._split, self._fits = plan, split, fits
+        self._gather = fits.agenda.gather
         self._searches = {cell: Search(cell, split, fits, lambda _: None) for cell in plan.parts}
         self._recorded: dict[tuple[CellPlan, int], Trial] = {}
         """Each entrant's trials, by their number in its own search, as they are numbered in the race."""
         self._n_trials = 0
-        self._candidates: list[Candidate] = []
-        self._shares: Counter[int] = Counter()
-        """By place in the candidates."""
+        self._chosen = Combination(())
         self.viable: Promise[bool] = Promise()
 
     @property
@@ -63,24 +50,29 @@ class Race:
         self._fits.agenda.fulfil(self.viable, bool(ranked))
         if not ranked:
             return []
-        ranked = await self._stage(ranked[:FINALISTS], plan.finalist_trials)
-        cells = [cell for place, cell in enumerate(ranked) if place < _CANDIDATES or cell.method.use == _UNTRAINED]
-        candidates = await self._fits.agenda.gather(map(self._with_outputs, cells))
-        self._candidates = [candidate for candidate in candidates if not candidate.attempt.error]
-        if not self._candidates:
+        classifiers = [cell for cell in plan.classifiers if cell in ranked]
+        finalists = [cell for cell in ranked if cell not in classifiers][: FINALISTS - len(classifiers)]
+        ranked = await self._stage(finalists, plan.finalist_trials)
+        mixtures = await self._mix(classifiers)
+        room = _CANDIDATES - len(mixtures)
+        cells = [cell for place, cell in enumerate(ranked) if place < room or cell.method.use == _UNTRAINED]
+        winners = [winner for winner in await self._gather(map(self._winner, cells)) if not winner.attempt.error]
+        if not (mixtures or winners):
             return []
-        winner = await self._fuse()
+        # The best of many scores is partly luck, so a single method leads only on evidence.
+        behind = bool(mixtures and winners) and self._beats(winners[0], mixtures[0])
+        winner = await self._fuse([*winners, *mixtures] if behind else [*mixtures, *winners])
         members = [
-            {"use": each.cell.method.use, "params": each.attempt.params, "weight": weight, "value": each.attempt.value}
-            for each, weight in self._weighted(self._shares)
+            {"use": each.use, "params": each.attempt.params, "weight": weight, "value": each.attempt.value, **more}
+            for each, weight, more in self._chosen.trained()
         ]
-        params = {"weights": self._named(self._shares)}
+        params = {"weights": self._chosen.weights()}
         return [Run(plan.dataset.name, plan.name, self._split, 0, params, "", winner.number, members=members)]
 
     async def _stage(self, cells: list[CellPlan], n_trials: int) -> list[CellPlan]:
         """Take these entrants' searches to so many trials. Returns all that have a winner, the best first."""
         budgets = {cell: cell.fitting_trials(self._split, n_trials) for cell in cells}
-        await self._fits.agenda.gather(self._searches[cell].run(budget) for cell, budget in budgets.items())
+        await self._gather(self._searches[cell].run(budget) for cell, budget in budgets.items())
         for cell in cells:
             for trial in self._searches[cell].told:
                 if (cell, trial.number) not in self._recorded:
@@ -88,83 +80,140 @@ class Race:
         merits = {cell: search.winner[1].merit for cell, search in self._searches.items() if search.winner}
         return sorted(merits, key=merits.__getitem__, reverse=True)
 
+    async def _winner(self, cell: CellPlan) -> Candidate:
+        winner = self._searches[cell].winner
+        assert winner
+        return Candidate(cell, self._recorded[cell, winner[0].number], await self._with_outputs(cell, winner[0].params))
+
+    async def _mix(self, classifiers: list[CellPlan]) -> list[Candidate]:
+        """The best mixture of these classifiers' portfolios, if there is one."""
+        settings = [(cell, params) for cell in classifiers for params in self._classifier_settings(cell)]
+        attempts = await self._gather(self._with_outputs(cell, params) for cell, params in settings)
+        tried = [
+            self._candidate(cell, each, cell.method.use) for (cell, _), each in zip(settings, attempts, strict=True)
+        ]
+        tried = [candidate for candidate in tried if not candidate.attempt.error]
+        if not tried:
+            return []
+        shares = best_shares({side: np.array([self._mistakes(each, side) for each in tried]) for side in SIDES})
+        parts = tuple((tried[place], (x + y) / 2) for place, (x, y) in shares.items())
+        mixings = [Mixing(tuple(shares.values()), balance) for balance in _BALANCES]
+        mixtures = await self._try([Combination(parts, mixing) for mixing in mixings])
+        return sorted(mixtures, key=lambda mixture: mixture.attempt.merit, reverse=True)[:1]
+
+    def _classifier_settings(self, cell: CellPlan) -> list[dict[str, Any]]:
+        """Its first setting with each pair of encoders, and the others with the best pair."""
+        space, winner = cell.spaces[self._split], self._searches[cell].winner
+        assert winner
+        best_pair = {name: winner[0].params[name] for name in space.encoders[0]}
+        given = [space.starts[0] | pair for pair in space.encoders]
+        given += [start | best_pair for start in space.starts[1 : self._plan.finalist_trials]]
+        settings = []
+        for start in given:
+            # With the rest at their defaults, the embeddings are the probabilities themselves.
+            complete = space.complete(start, space.default_of)
+            setting = {name: value for name, value in complete.items() if name not in cell.method.adjustable}
+            if setting not in settings:
+                settings.append(setting)
+        return settings
+
+    def _mistakes(self, classifier: Candidate, side: Side) -> np.ndarray:
+        cell, ledger = classifier.cell, self._fits.ledger
+        folds = zip(cell.folds[self._split], classifier.attempt.fits, strict=True)
+        return np.concatenate(
+            [mistakes(cell.partition.materials[rows], keeping.unpack(ledger.outputs(fit)), side) for rows, fit in folds]
+        )
+
+    async def _fuse(self, candidates: list[Candidate]) -> Trial:
+        """Greedy forward selection on the out-of-fold scores. The first candidate starts with two shares."""
+
+        def fusion(shares: Counter[int]) -> Combination:
+            return Combination(tuple((candidates[place], n / shares.total()) for place, n in sorted(shares.items())))
+
+        shares, best = Counter({0: 2}), candidates[0]
+        for _ in range(_ROUNDS):
+            grown = [shares + Counter([place]) for place in range(len(candidates))]
+            grown = [each for each in grown if len(each) > 1]
+            fusions = await self._try(list(map(fusion, grown)))
+            leader = max(fusions, key=lambda each: each.attempt.merit, default=best)
+            if leader.attempt.merit <= best.attempt.merit:
+                break
+            shares, best = next(each for each in grown if fusion(each) == leader.combination), leader
+        self._chosen = best.combination or fusion(shares)
+        return best.trial
+
+    def _beats(self, candidate: Candidate, other: Candidate) -> bool:
+        plan = self._plan
+        return candidate.attempt.beats(other.attempt, plan.study.search.evidence, plan.partition.rounds(self._split))
+
+    async def _with_outputs(self, cell: CellPlan, params: dict[str, Any]) -> Attempt:
+        fits = [self._fold_fit(fold, cell, params, keep_outputs=True) for fold in range(len(cell.folds[self._split]))]
+        return await self._fits.attempt(cell, self._split, params, fits)
+
+    async def _try(self, combinations: list[Combination]) -> list[Candidate]:
+        """Each is a trial. Returns those that did not fail."""
+        attempts = await self._gather(map(self._validate, combinations))
+        tried = [
+            self._candidate(each.cell, attempt, MIXTURE if each.mixing else FUSION, each)
+            for each, attempt in zip(combinations, attempts, strict=True)
+        ]
+        return [candidate for candidate in tried if not candidate.attempt.error]
+
+    async def _validate(self, combination: Combination) -> Attempt:
+        cell, mixing, fits = combination.cell, combination.mixing, []
+        for fold in range(len(cell.folds[self._split])):
+            made = [part.made(fold) for part, _ in combination.parts]
+            fits.append(combination.fit(partial(self._fold_fit, fold), made, keep_outputs=bool(mixing)))
+        params = {"weights": combination.weights()} | ({"balance": mixing.balance} if mixing else {})
+        return await self._fits.attempt(cell, self._split, params, fits)
+
+    def _fold_fit(self, fold: int, cell: CellPlan, params: dict[str, Any], **options: Any) -> Fit:
+        return cell.validation_fit(self._split, fold, params, **options)
+
+    def _candidate(
+        self, cell: CellPlan, attempt: Attempt, use: str, combination: Combination | None = None
+    ) -> Candidate:
+        """Record an attempt as the next trial."""
+        state: Any = "failed" if attempt.error else "complete"
+        names = self._plan.dataset.name, self._plan.name, self._split
+        trial = self._record(Trial(*names, 0, state, attempt.value, attempt.params, attempt.fits), use)
+        self._fits.note_trial(cell, trial)
+        return Candidate(cell, trial, attempt, combination)
+
     def _record(self, trial: Trial, use: str) -> Trial:
         numbered = replace(trial, number=self._n_trials, params={"use": use} | trial.params)
         self._n_trials += 1
         self._fits.ledger.add(numbered)
         return numbered
 
-    async def _with_outputs(self, cell: CellPlan) -> Candidate:
-        winner = self._searches[cell].winner
-        assert winner
-        trial, folds = winner[0], range(len(cell.folds[self._split]))
-        fits = [cell.validation_fit(self._split, fold, trial.params, keep_outputs=True) for fold in folds]
-        return Candidate(
-            cell, self._recorded[cell, trial.number], await self._fits.attempt(cell, self._split, trial.params, fits)
-        )
-
-    async def _fuse(self) -> Trial:
-        """Greedy forward selection on the out-of-fold scores. The best entrant starts with two shares."""
-        self._shares = Counter({0: 2})
-        winner, best = self._candidates[0].trial, self._candidates[0].attempt
-        for _ in range(_ROUNDS):
-            grown = [self._shares + Counter([place]) for place in range(len(self._candidates))]
-            fusions = [shares for shares in grown if len(shares) > 1]
-            attempts = await self._fits.agenda.gather(map(self._try_fusion, fusions))
-            before = best
-            for shares, attempt in zip(fusions, attempts, strict=True):
-                state: Any = "failed" if attempt.error else "complete"
-                names = self._plan.dataset.name, self._plan.name, self._split
-                trial = self._record(Trial(*names, 0, state, attempt.value, attempt.params, attempt.fits), "fusion")
-                if attempt.merit > best.merit:
-                    self._shares, winner, best = shares, trial, attempt
-            if best is before:
-                break
-        return winner
-
-    async def _try_fusion(self, shares: Counter[int]) -> Attempt:
-        cell, fits = self._candidates[0].cell, []
-        for fold in range(len(cell.folds[self._split])):
-            made = [(each.attempt.fits[fold], each.attempt.outcomes[fold]) for each, _ in self._weighted(shares)]
-            fits.append(cell.validation_fit(self._split, fold, {}, members=self._members(shares, made)))
-        return await self._fits.attempt(cell, self._split, {"weights": self._named(shares)}, fits)
-
-    def _weighted(self, shares: Counter[int]) -> list[tuple[Candidate, float]]:
-        return [(self._candidates[place], count / shares.total()) for place, count in sorted(shares.items())]
-
-    def _named(self, shares: Counter[int]) -> dict[str, float]:
-        return {each.cell.method.use: round(weight, 3) for each, weight in self._weighted(shares)}
-
-    def _members(self, shares: Counter[int], made: list[tuple[str, Outcome]]) -> tuple[Member, ...]:
-        return tuple(
-            Member(key, Comparison(*outcome.comparison or ()), weight / candidate.spread)
-            for (candidate, weight), (key, outcome) in zip(self._weighted(shares), made, strict=True)
-        )
-
     def may_be_deterministic(self, run: Run) -> bool:
-        return all(each.cell.method.deterministic(each.setting) for each, _ in self._weighted(self._shares))
+        return all(each.cell.method.deterministic(each.setting) for each, _, _ in self._chosen.trained())
 
-    async def test(self, run: Run) -> tuple[str, Outcome]:
+    async def test(self, run: Run) -> Made:
         def fit_of(cell: CellPlan, setting: dict[str, Any], **options: Any) -> Fit:
             return cell.test_fit(self._split, run.repeat, setting, "final", **options)
 
-        fits = [fit_of(each.cell, each.setting, keep_outputs=True) for each, _ in self._weighted(self._shares)]
-        return await self._fused(fits, fit_of)
+        return await self._make(self._chosen, fit_of, {"keep_outputs": True})
 
     async def refit(self, run: Run, *, if_recorded: bool) -> str | None:
-        fits = {each.cell: each.cell.refit(each.setting) for each, _ in self._weighted(self._shares)}
-        if if_recorded and not all(self._fits.recorded(cell, fit) for cell, fit in fits.items()):
+        trainings = ((each.cell, each.cell.refit(each.setting)) for each, _, _ in self._chosen.trained())
+        if if_recorded and not all(self._fits.recorded(cell, fit) for cell, fit in trainings):
             return None
-        key, _ = await self._fused(list(fits.values()), CellPlan.refit)
+        key, _ = await self._make(self._chosen, CellPlan.refit, {})
         return key
 
-    async def _fused(self, fits: list[Fit], fit_of: Any) -> tuple[str, Outcome]:
-        """Make the members' fits, then the one that ``fit_of`` gives for their fusion, unless a member fails."""
-        cells = [each.cell for each, _ in self._weighted(self._shares)]
-        promises = [self._fits.request(cell, self._split, fit) for cell, fit in zip(cells, fits, strict=True)]
-        made = [(fit.key, await promise) for fit, promise in zip(fits, promises, strict=True)]
+    async def _make(self, combination: Combination, fit_of: FitOf, of_parts: dict[str, Any], **options: Any) -> Made:
+        """Make the parts' fits, with the options ``of_parts``, and then combine them, unless one fails."""
+
+        async def make_part(part: Candidate) -> Made:
+            if part.combination:
+                return await self._make(part.combination, fit_of, of_parts, **of_parts)
+            fit = fit_of(part.cell, part.setting, **of_parts)
+            return fit.key, await self._fits.request(part.cell, self._split, fit)
+
+        made = await self._gather(make_part(part) for part, _ in combination.parts)
         for key, outcome in made:
             if outcome.failure:
                 return key, outcome
-        fusion = fit_of(cells[0], {}, members=self._members(self._shares, made))
-        return fusion.key, await self._fits.request(cells[0], self._split, fusion)
+        fit = combination.fit(fit_of, made, **options)
+        return fit.key, await self._fits.request(combination.cell, self._split, fit)

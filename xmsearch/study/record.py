@@ -148,7 +148,10 @@ class Run:
     curve: dict[str, list[float]] = field(default_factory=dict)
     """The winner's validation objective by step: ``steps`` and ``values``. Empty for most methods."""
     members: list[dict[str, Any]] = field(default_factory=list)
-    """What ``auto`` fused: each member's ``use``, ``params``, ``weight`` and own validation ``value``."""
+    """What ``auto`` fused: each member's ``use``, ``params``, ``weight`` and own validation ``value``.
+
+    A member of a mixture also has its ``shares`` in views x and y.
+    """
 
 
 @dataclass

@@ -14,6 +14,7 @@ from xmsearch.core.dataset import SIDES
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.measures import REAL_MEASURES
 from xmsearch.core.space import Choice, DataProfile, Range, Space
+from xmsearch.data.splits import has_few_items
 from xmsearch.solvers.kernels import HISTOGRAM_KERNELS
 from xmsearch.study import portfolio
 from xmsearch.study.method import CSLS, Method
@@ -141,10 +142,16 @@ class SearchSpace:
         }
         pairs = [dict(zip(listed, names, strict=True)) for names in itertools.product(*listed.values())]
         matcher = self._method.cls(**self._method.resolve(self._method.fixed, {}).params)
-        reasons = [matcher.unsuited(self._profile(pair)) for pair in pairs]
+        reasons = [matcher.unsuited(self._profile(pair | self._some_reduction())) for pair in pairs]
         if all(reasons):
             raise Unsuited(reasons[0])
         return [pair for pair, reason in zip(pairs, reasons, strict=True) if not reason]
+
+    def _some_reduction(self) -> dict[str, Any]:
+        """Where the study file searches or sweeps a PCA, one of its sizes."""
+        varied = {name: dimension.values() for name, dimension in self._method.stated.items()} | self._method.sweeps
+        of_pca = {name: sizes for name, sizes in varied.items() if name in PREPROCESSING and name.endswith(".pca")}
+        return {name: size for name, sizes in of_pca.items() for size in sizes if size}
 
     def _own(self, profile: DataProfile) -> Space:
         """The method's own space in plain Python values, with the choice of measure that all methods share."""
@@ -171,7 +178,7 @@ class SearchSpace:
     def situation(self) -> portfolio.Situation:
         by_class = self._dataset.labelled and not self._dataset.is_identification
         sparse = any("tfidf" in self._partition.choices(self._split, side) for side in SIDES)
-        return portfolio.Situation(by_class, sparse)
+        return portfolio.Situation(by_class, sparse, has_few_items(self._dataset, self._partition.splits[self._split]))
 
     def _suited_to_preprocessing(self, params: dict[str, Any]) -> dict[str, Any]:
         """Standardising makes features negative, which rules out some of the method's own choices, such as χ²."""

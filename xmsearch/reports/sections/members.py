@@ -8,7 +8,7 @@ from typing import Any
 from xmsearch.reports import wording
 from xmsearch.reports.document import Block, Column, Section, Table, TableCell
 from xmsearch.reports.leaderboards import Leaderboard
-from xmsearch.study.record import Run
+from xmsearch.study.record import Manifest, Run
 
 MOST_SPLITS = 10
 
@@ -19,7 +19,7 @@ def blocks(board: Leaderboard) -> Iterator[Block]:
         if fusions:
             objective = series.record.manifest.objective
             yield _weights(f"{board.name}: what {label} is made of", fusions, objective)
-            table = _settings(f"{board.name}: the members of {label} on each split", fusions, objective)
+            table = _settings(f"{board.name}: the members of {label} on each split", fusions, series.record.manifest)
             yield Section(f"{board.name}: the settings of {label}'s members", [table], folded=True)
 
 
@@ -44,14 +44,23 @@ def _weights(caption: str, fusions: list[Run], objective: str) -> Table:
     return Table(caption, list(map(Column, titles)), rows, [note] if len(fusions) > 1 else [])
 
 
-def _settings(caption: str, fusions: list[Run], objective: str) -> Table:
+def _weight(member: dict[str, Any], run: Run, manifest: Manifest) -> str:
+    """In a mixture, with its share in each view."""
+    weight = f"{_share(member, run):.2f}"
+    if "shares" not in member:
+        return weight
+    views = zip(manifest.datasets[run.dataset].views.values(), member["shares"], strict=True)
+    return f"{weight} ({', '.join(f'{view} {share:.2f}' for view, share in views)})"
+
+
+def _settings(caption: str, fusions: list[Run], manifest: Manifest) -> Table:
     several = len({run.dataset for run in fusions}) > 1
     rows = [
         [
             "" if place else f"{run.dataset}, {run.split}" if several else run.split,
             member["use"],
-            f"{_share(member, run):.2f}",
-            wording.score(member["value"], digits=wording.decimals(objective)),
+            _weight(member, run, manifest),
+            wording.score(member["value"], digits=wording.decimals(manifest.objective)),
             ", ".join(f"{name}={wording.setting(value)}" for name, value in member["params"].items()),
         ]
         for run in fusions[:MOST_SPLITS]
@@ -59,4 +68,6 @@ def _settings(caption: str, fusions: list[Run], objective: str) -> Table:
     ]
     columns = [*map(Column, ("split", "member", "weight", "validation")), Column("parameters", prose=True)]
     notes = [f"The first {MOST_SPLITS} of {len(fusions)} splits."] if len(fusions) > MOST_SPLITS else []
+    if any("shares" in member for run in fusions for member in run.members):
+        notes.append("Members with brackets form one mixture of class probabilities, with those shares in each view.")
     return Table(caption, columns, rows, notes)
