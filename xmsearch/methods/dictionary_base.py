@@ -75,7 +75,7 @@ class DictionaryMatcher(Matcher):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        return {"n_atoms": atom_range(data), "alpha": ALPHAS}
+        return atom_space(data) | {"alpha": ALPHAS}
 
     def peak_bytes(self, data: DataProfile) -> int:
         n_atoms = self._atom_count(sample_count(data), data.n_classes)
@@ -138,14 +138,16 @@ def update_atoms(*views: Factorisation) -> dict[str, float]:
     }
 
 
-def atom_range(data: DataProfile) -> Range:
+def atom_space(data: DataProfile) -> Space:
     """Dictionary sizes worth trying, as shares where the training samples are what limits them."""
     n_samples = sample_count(data)
     most = min(n_samples, MAX_SEARCHED_ATOMS)
+    if data.unseen_classes and n_samples <= min(2 * data.n_classes, MAX_SEARCHED_ATOMS):
+        return {}  # the default is then an atom for each pair, and fewer gain little
     # Unseen classes are matched as mixtures of the training ones, which takes many atoms.
     least = min(70, 0.7 * most) if data.unseen_classes else min(48, most / 3)
     counts = Range(max(1, round(least)), most, log=True)
-    return as_shares(counts, n_samples) if n_samples <= MAX_SEARCHED_ATOMS else counts
+    return {"n_atoms": as_shares(counts, n_samples) if n_samples <= MAX_SEARCHED_ATOMS else counts}
 
 
 @shared

@@ -12,7 +12,7 @@ from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Side, Training, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.dictionary_base import ALPHAS, DictionaryMatcher, atom_range, update_atoms
+from xmsearch.methods.dictionary_base import ALPHAS, DictionaryMatcher, atom_space, update_atoms
 from xmsearch.methods.subspace import WEIGHTING
 from xmsearch.solvers.cca import Covariances, cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import (
@@ -239,8 +239,7 @@ class GCDL(DictionaryMatcher):
         alphas = Range(2e-4, 0.03, log=True) if data.unseen_classes else ALPHAS
         # Eq. 23 and 24 divide by the number of same-class pairs, so larger classes need a larger η.
         class_size = max(1.0, min(data.x.n_samples, data.y.n_samples) / data.n_classes)
-        return {
-            "n_atoms": atom_range(data),
+        return atom_space(data) | {
             "alpha_x": alphas,
             "alpha_y": alphas,
             "gamma": Range(1e-5, 0.04, log=True) if data.unseen_classes else Range(3e-4, 0.2, log=True),
