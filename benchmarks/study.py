@@ -46,7 +46,7 @@ def run() -> list[Row]:
 def _study(folder: Path, entry: dict) -> tuple[float, list[tuple[float, float]]]:
     """The command's seconds, and each complete trial's score with the seconds from the command's start to its end."""
     folder.mkdir()
-    study = write_study(folder, datasets={"wiki": {"source": "wiki"}}, methods={"rlpls": entry})
+    study = write_study(folder, datasets={"wiki": {"source": "wiki"}}, methods={"rlpls": entry}, search={"folds": 3})
     started = time.time()
     seconds, _ = time_command("run", study, "--out", folder)
     record = xmsearch.load_results(folder / "bench").records[0]

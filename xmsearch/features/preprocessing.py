@@ -144,7 +144,7 @@ class Preprocessor:
     def _each_row(self, rows: np.ndarray) -> np.ndarray:
         """The steps that keep zeros at zero."""
         if self.sqrt:
-            rows = np.copysign(np.sqrt(np.abs(rows)), rows)
+            rows = np.sqrt(rows) if rows.min() >= 0 else np.copysign(np.sqrt(np.abs(rows)), rows)
         if self.idf_ is not None:
             rows = rows * self.idf_
         return unit_rows(rows) if self.unit or self.tfidf else rows

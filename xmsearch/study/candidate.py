@@ -33,8 +33,8 @@ class Combination(NamedTuple):
         """By method."""
         weights: dict[str, float] = {}
         for part, weight in self.parts:
-            weights[part.use] = round(weights.get(part.use, 0) + weight, 3)
-        return weights
+            weights[part.use] = weights.get(part.use, 0) + weight
+        return {use: round(weight, 3) for use, weight in weights.items()}
 
     def trained(self) -> Iterator[tuple["Candidate", float, dict[str, Any]]]:
         """The methods inside, each with its share of the whole and, in a mixture, its shares by side."""

@@ -14,13 +14,14 @@ from xmsearch.data.catalog import SOURCES
 from xmsearch.data.splits import default_rounds, folds, splits
 from xmsearch.features import views
 from xmsearch.fitting.inputs import training_rows
-from xmsearch.fitting.judging import MOST_VALIDATION_QUERIES
 from xmsearch.fitting.request import Material
 from xmsearch.study.record import DatasetInfo
 from xmsearch.study.setting import preprocessing
 from xmsearch.study.spec import StudySpec
 
 DEFAULT_FOLDS = 3
+_ITEMS_FOR_ONE_FOLD = 1500
+"""A third of so many is 500 held-out items, as many as three folds give a small data set."""
 
 
 class Partition:
@@ -42,8 +43,7 @@ class Partition:
         """The keys of the validation folds of a split's training set."""
         if split not in self._folds:
             whole = self.splits[split]
-            # A third of a large training set holds all the queries that a validation fit scores.
-            large = len(np.unique(self.dataset.x.items[whole.train.x])) >= DEFAULT_FOLDS * MOST_VALIDATION_QUERIES
+            large = len(np.unique(self.dataset.x.items[whole.train.x])) >= _ITEMS_FOR_ONE_FOLD
             count = self._study.search.folds or (1 if large else DEFAULT_FOLDS)
             seed = seed_from(self._study.seed, self.source, split, "folds")
             drawn = folds(self.dataset, whole, count, seed, self.rounds(split))
