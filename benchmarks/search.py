@@ -9,6 +9,8 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +18,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from ruamel.yaml import YAML
 
 from benchmarks import portfolio, suite
 from benchmarks.harness import table, write_study
@@ -33,13 +36,10 @@ xmsearch.cli.main()
 
 def run() -> str:
     rows, scores, seconds = [], [], []
-    with TemporaryDirectory() as release:
-        archive = Path(release, "release.tar")
-        subprocess.run(["git", "archive", "-o", archive, RELEASE], check=True)
-        shutil.unpack_archive(archive, release, filter="data")
+    with _release() as release:
         for name, entry in suite.by_class().items():
             ours, our_seconds = _ours(name, entry, METHODS)
-            theirs, their_seconds = _study(name, entry, METHODS, ["-m", "xmsearch"], {"PYTHONPATH": release})
+            theirs, their_seconds = _command(_study(name, entry, METHODS), ["-m", "xmsearch"], {"PYTHONPATH": release})
             scores.append((ours, theirs))
             seconds.append((our_seconds, their_seconds))
             pairs = (f"{ours[method]:.3f} / {theirs[method]:.3f}" for method in METHODS)
@@ -53,13 +53,37 @@ def run() -> str:
     return table([f"Test MAP, now / {RELEASE}", *METHODS, "Seconds"], rows)
 
 
+def quickstart() -> str:
+    """Each version's own study, on the release's splits."""
+    rows = []
+    with _release() as release:
+        ours = YAML(typ="safe").load(Path("studies/quickstart.yaml"))
+        ours["datasets"]["digits"]["copies"] = False
+        theirs = YAML(typ="safe").load(Path(release, "studies/quickstart.yaml"))
+        for version, study, environment in (("now", ours, {}), (RELEASE, theirs, {"PYTHONPATH": release})):
+            scores, seconds = _command(study | {"name": "bench"}, ["-m", "xmsearch"], environment)
+            rows.append([version, f"{scores['gcdl1']:.3f}", f"{scores['rlpls']:.3f}", f"{seconds:.0f}"])
+    return table(["Test MAP", "gcdl1", "rlpls", "Seconds"], rows)
+
+
 def auto() -> str:
     methods = ("auto", *RIVALS)
     scores = pd.DataFrame({name: _ours(name, entry, methods)[0] for name, entry in suite.by_class().items()}).T
+    scores = scores[list(methods)]
     scores["auto − best"] = scores["auto"] - scores[list(RIVALS)].max(axis=1)
     scores.loc["mean"] = scores.mean()
     rows = [[name, *(f"{value:.3f}" for value in row)] for name, row in scores.iterrows()]
     return table(["Test MAP", *scores.columns], rows)
+
+
+@contextmanager
+def _release() -> Iterator[str]:
+    """A folder that holds its code."""
+    with TemporaryDirectory() as folder:
+        archive = Path(folder, "release.tar")
+        subprocess.run(["git", "archive", "-o", archive, RELEASE], check=True)
+        shutil.unpack_archive(archive, folder, filter="data")
+        yield folder
 
 
 @cache
@@ -73,18 +97,20 @@ def _ours(name: str, entry: dict[str, Any], methods: tuple[str, ...]) -> tuple[d
         file = Path(scratch, "portfolio.json")
         portfolio.write(portfolio.learn(_validation_scores(), without=name), file)
         # The release did not keep copies of a row together. Without that, both get the same splits.
-        return _study(name, entry | {"copies": False}, methods, ["-c", _WITH_PORTFOLIO, str(file)], {})
+        return _command(_study(name, entry | {"copies": False}, methods), ["-c", _WITH_PORTFOLIO, str(file)], {})
 
 
-def _study(
-    name: str, entry: dict[str, Any], methods: tuple[str, ...], program: list[str], environment: dict[str, str]
-) -> tuple[dict[str, float], float]:
+def _study(name: str, entry: dict[str, Any], methods: tuple[str, ...]) -> dict[str, Any]:
+    return {"repeats": REPEATS, "datasets": {name: entry}, "methods": list(methods)}
+
+
+def _command(study: dict[str, Any], program: list[str], environment: dict[str, str]) -> tuple[dict[str, float], float]:
     """Each method's mean test MAP, and the seconds that the whole command took."""
     with TemporaryDirectory() as folder:
-        study = write_study(Path(folder), repeats=REPEATS, datasets={name: entry}, methods=list(methods))
-        command, started = [sys.executable, "-P", *program, "run", study, "--out", folder], time.perf_counter()
+        file = write_study(Path(folder), **study)
+        command, started = [sys.executable, "-P", *program, "run", file, "--out", folder], time.perf_counter()
         # Not in the checkout, from which Ray's workers would import.
         subprocess.run(command, cwd=folder, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
         seconds = time.perf_counter() - started
-        summary = pd.read_csv(Path(folder, "bench", "summary.csv")).query("direction == 'average'")
-    return summary.set_index("method")["mean"].loc[list(methods)].to_dict(), seconds
+        summary = pd.read_csv(Path(folder, "bench", "summary.csv")).query("direction == 'average' and metric == 'map'")
+    return summary.set_index("method")["mean"].to_dict(), seconds

@@ -40,10 +40,10 @@ def test_binary_labels_are_signs_and_need_no_seed():
     assert model.deterministic and not RLPLS().deterministic
 
 
-def test_rectified_labels_are_cut_off_at_their_mean():
-    model = RLPLS(n_components=3, kernel="linear", labels="binary").fit(X, Y, LABELS).adjusted(rectify=True)
-    expected = regression(X, 2 * np.eye(3)[LABELS] - 1, 3).clip(min=0)
-    np.testing.assert_allclose(model.embed(X, "x"), expected, atol=1e-6)
+def test_sharpness_gives_a_softmax_of_the_predicted_labels():
+    model = RLPLS(n_components=3, kernel="linear", labels="binary").fit(X, Y, LABELS).adjusted(sharpness=4.0)
+    odds = np.exp(4 * regression(X, 2 * np.eye(3)[LABELS] - 1, 3))
+    np.testing.assert_allclose(model.embed(X, "x"), odds / odds.sum(axis=1, keepdims=True), atol=1e-6)
 
 
 def test_per_view_settings_override_shared_ones():

@@ -15,7 +15,7 @@ def upgrade(cls: type, state: dict[str, Any]) -> dict[str, Any]:
         state["strengths_"] = state.pop("correlations_")
     if "xmsearch.methods.rlpls:RLPLS" in family and "models_" in state:
         state.setdefault("n_components_", {view: len(model.components) for view, model in state["models_"].items()})
-        state.setdefault("rectify", False)
+        state.setdefault("sharpness", 0.0)
     if "xmsearch.methods.pls:PLS" in family and "model_" in state:
         state.setdefault("n_components_", len(state["model_"].components))
     return state

@@ -4,8 +4,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
-from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
+from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE, AnyOf
 from xmsearch.core.matcher import Matcher, Side, Training, by_side
 from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.methods.counts import check_lowered
@@ -52,9 +53,9 @@ class RLPLS(Matcher):
         ``kernel`` for one view.
     width_x, width_y : float or None
         ``width`` for one view.
-    rectify : bool
-        Cut the predicted labels off below their training mean, so that samples are compared by the classes that they
-        may have and not by those that they lack. The paper does not.
+    sharpness : float
+        Above 0, the embedding is the softmax of the predicted labels times this, so that samples are compared by the
+        classes that they may have and not by those that they lack. The paper's is 0.
     rank : int or None
         Training rows in Nyström's approximation. ``None`` is exact up to 4096 rows, and takes 2000 of more.
     measure : str
@@ -74,7 +75,7 @@ class RLPLS(Matcher):
 
     needs_labels = True
     multilabel = True
-    adjustable: ClassVar[tuple[str, ...]] = ("n_components", "n_components_x", "n_components_y", "rectify")
+    adjustable: ClassVar[tuple[str, ...]] = ("sharpness", "n_components", "n_components_x", "n_components_y")
     citation = (
         "Cross-modal retrieval by real label partial least squares, ACM Multimedia 2016, doi:10.1145/2964284.2967216"
     )
@@ -85,7 +86,7 @@ class RLPLS(Matcher):
         "bandwidth": 1.0,
         "label_view": "y",
         "label_dimensions": None,
-        "rectify": False,
+        "sharpness": 0.0,
         "measure": "cosine",
     }
     options: ClassVar = {
@@ -95,7 +96,6 @@ class RLPLS(Matcher):
         "kernel_form": KERNEL_FORMS,
         "labels": ("real", "binary"),
         "label_view": ("x", "y"),
-        "rectify": (False, True),
     }
     constraints: ClassVar = {
         "n_components": AnyOf(COUNT, None),
@@ -106,6 +106,7 @@ class RLPLS(Matcher):
         "rank": AnyOf(COUNT, None),
         "width": POSITIVE,
         "bandwidth": POSITIVE,
+        "sharpness": NONNEGATIVE,
         "width_x": AnyOf(POSITIVE, None),
         "width_y": AnyOf(POSITIVE, None),
     }
@@ -128,7 +129,7 @@ class RLPLS(Matcher):
         kernel_y: str | None = None,
         width_x: float | None = None,
         width_y: float | None = None,
-        rectify: bool = False,
+        sharpness: float = 0.0,
         rank: int | None = None,
         measure: str = "dot",
         random_state: int = 0,
@@ -148,7 +149,7 @@ class RLPLS(Matcher):
         self.kernel_y = kernel_y
         self.width_x = width_x
         self.width_y = width_y
-        self.rectify = rectify
+        self.sharpness = sharpness
         self.rank = rank
         self.measure = measure
         self.random_state = random_state
@@ -176,11 +177,11 @@ class RLPLS(Matcher):
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         rows = self.check_rows(data, view)
         predicted = self.models_[view].predict(rows, self.n_components_[view])
-        return np.maximum(predicted, 0) if self.rectify else predicted
+        return softmax(self.sharpness * predicted, axis=1) if self.sharpness else predicted
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        space: Space = {"kernel_form": Choice(KERNEL_FORMS), "rectify": Choice((False, True))}
+        space: Space = {"kernel_form": Choice(KERNEL_FORMS), "sharpness": Choice((0.0, 4.0, 8.0))}
         for view, profile in (("x", data.x), ("y", data.y)):
             space[f"kernel_{view}"] = Choice(kernel_choices(profile))
             space[f"width_{view}"] = Range(0.1, 3.0, log=True)
