@@ -14,6 +14,7 @@ SECTIONS = {
     "study": "study.run",
     "small": "study.small",
     "search": "search.run",
+    "quickstart": "search.quickstart",
     "auto": "search.auto",
     "steps": "steps.run",
     "encoding": "encoding.run",

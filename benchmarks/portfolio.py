@@ -29,20 +29,20 @@ from xmsearch.study.file import read_study
 from xmsearch.study.plan import make_plan
 from xmsearch.study.setting import PREPROCESSING, shared_name
 
-CANDIDATES = {"gcdl1": 63, "rlpls": 36, "kccca": 27, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
+CANDIDATES = {"gcdl1": 63, "rlpls": 36, "kccca": 54, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
 CANDIDATES_FOR_ITEMS = {"gcdl1": 45, "kcca": 18, "ccca": 9, "cca": 9, "procrustes": 9}
 RECIPES = (
     *("", "standardize", "unit", "sqrt", "sqrt unit", "sqrt standardize"),
     *("unit standardize", "tfidf unit", "sqrt tfidf unit"),
 )
 SWITCHES = ("sqrt", "tfidf", "unit", "standardize")
-SIZE = 7
-"""Settings in a portfolio."""
+SIZE, SIZE_FOR_ITEMS = 4, 6
+"""Settings in a portfolio. With each source left out in turn, more gained 0.001 or less for classes."""
 MOST_ITEMS = 1100
 """A larger training set is sampled, to save time."""
 OTHER_SITUATION = 0.25
 """What a task counts for, for each way in which its situation is not the portfolio's."""
-COST = 0.002
+COST = 0.005
 """The score that an average fit's time is worth."""
 
 Stored = dict[str, Any]
@@ -124,11 +124,11 @@ def learn(rows: list[Row], without: str = "") -> dict[str, dict[str, list[Stored
         for sparse, few in itertools.product((False, True), (False,) if by_class else (False, True)):
             situation = portfolio.Situation(by_class, sparse, few)
             weights = {row["task"]: OTHER_SITUATION ** sum(map(ne, row["situation"], situation)) for row in alike}
-            learned[method][str(situation)] = _portfolio(alike, weights)
+            learned[method][str(situation)] = _portfolio(alike, weights, SIZE if by_class else SIZE_FOR_ITEMS)
     return learned
 
 
-def _portfolio(rows: list[Row], weights: dict[str, float]) -> list[Stored]:
+def _portfolio(rows: list[Row], weights: dict[str, float], size: int) -> list[Stored]:
     """Greedy: add the candidate that most raises the tasks' best scores. When none helps, start over with the rest."""
     table: dict[int, dict[str, Row]] = defaultdict(dict)
     for row in rows:
@@ -143,13 +143,13 @@ def _portfolio(rows: list[Row], weights: dict[str, float]) -> list[Stored]:
         )
 
     chosen: list[Stored] = []
-    while table and len(chosen) < SIZE:
+    while table and len(chosen) < size:
         if max(map(gain, table)) <= -COST * sum(weights.values()) / 2:
             best = dict.fromkeys(weights, 0.0)
         of_tasks = table.pop(max(table, key=gain))
         best = {task: max(best[task], row["score"]) for task, row in of_tasks.items()}
         chosen.append(_with_consensus(list(of_tasks.values()), weights))
-    return [chosen[0], *chosen[:-1]]  # the first is tried as it stands, and then refined
+    return [chosen[0], *chosen]  # the first is tried as it stands, and then refined
 
 
 def _with_consensus(rows: list[Row], weights: dict[str, float]) -> Stored:

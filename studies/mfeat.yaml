@@ -1,10 +1,9 @@
 # GCDL paper, Figure 7: SVM accuracy on Multiple Features, over the 20 ordered pairs of five views. The data is bundled.
-# Ten pairs × ten splits make 100 searches a method, so each has 12 trials on one fold.
+# Ten pairs × ten splits make 100 searches a method, which take about six core hours.
 # Each method runs as published, and again as `name+` with our additions open to the search.
 name: mfeat
 repeats: 10
 metrics: [svm_accuracy]
-search: {trials: 12, folds: 1}
 
 datasets:
   mfeat: {source: mfeat}

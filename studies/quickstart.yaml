@@ -2,7 +2,7 @@
 name: quickstart
 repeats: 10
 metrics: [map, rank1]
-search: {trials: 6, folds: 1}
+search: {folds: 1}
 
 datasets:
   digits: {source: mfeat, views: [fou, kar]}

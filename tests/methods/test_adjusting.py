@@ -39,6 +39,7 @@ CHANGES = {
     "target": "x",
     "space": "latent",
     "balance": 1.0,
+    "sharpness": 4.0,
 }
 ADJUSTABLE = [
     "gcdl",
@@ -126,9 +127,15 @@ def test_a_share_grows_with_the_training_set():
 @pytest.mark.parametrize(("method", "name"), [(GCDL, "n_atoms"), (ClusterCCA, "n_components")])
 def test_counts_that_the_samples_limit_are_searched_as_shares(method, name):
     few, many = ViewProfile(90, 1000, False), ViewProfile(9000, 1000, False)
-    shares = method.search_space(DataProfile(few, few, 90, True))[name]
+    shares = method.search_space(DataProfile(few, few, 30, True))[name]
     assert not shares.integer and shares.high == 1.0
     assert method.search_space(DataProfile(many, many, 9000, True))[name].integer
+
+
+def test_a_few_items_each_get_an_atom():
+    few = ViewProfile(X.shape[0], 1000, False)
+    assert "n_atoms" not in GCDL.search_space(DataProfile(few, few, len(X), True))
+    assert len(GCDL(max_iter=1).fit(X, X).atoms_[0]) == len(X)
 
 
 @pytest.mark.parametrize("name", ITERATIVE)

@@ -46,7 +46,7 @@ class Mixture(Ranker):
     >>> members = [Model(Logistic(C_x=C).fit(X, -X, labels), plain, views=("a", "b")) for C in (1, 100)]
     >>> mixture = Mixture(members, {"x": [0.5, 0.5], "y": [1, 0]}, np.ones(2))
     >>> mixture.embed([[0.0], [7.0]], "a").round(1).tolist()
-    [[1.0, 0.0], [0.0, 1.0]]
+    [[0.9, 0.1], [0.1, 0.9]]
     """
 
     members: list["Model"]

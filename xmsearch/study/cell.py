@@ -23,7 +23,9 @@ from xmsearch.study.setting import Setting
 from xmsearch.study.spaces import SearchSpace
 from xmsearch.study.spec import MAX_TRIALS, StudySpec
 
-TRIALS_WITH_PORTFOLIO, TRIALS_ON_FEW_ITEMS, TRIALS_WITHOUT = 8, 16, 50
+TRIALS_WITH_PORTFOLIO = {"classes": 6, "items": 8, "few items": 16}
+"""By what the queries look for."""
+TRIALS_WITHOUT = 50
 _TO_THE_END = Watch(patience=2**31)
 
 
@@ -71,7 +73,7 @@ class CellPlan:
             return max(asked, len(space.encoders))
         budget = TRIALS_WITHOUT
         if portfolio.has_portfolio(method) and not method.stated:
-            budget = TRIALS_ON_FEW_ITEMS if space.situation().few else TRIALS_WITH_PORTFOLIO
+            budget = TRIALS_WITH_PORTFOLIO[space.situation().sought]
         return budget + len(space.encoders) - 1
 
     def fitting_trials(self, split: str, asked: int) -> int:

@@ -32,9 +32,14 @@ class Situation(NamedTuple):
     few: bool
     """There are only a few items to learn from, and the queries look for others."""
 
+    @property
+    def sought(self) -> str:
+        if self.by_class:
+            return "classes"
+        return "few items" if self.few else "items"
+
     def __str__(self) -> str:
-        sought = "classes" if self.by_class else "few items" if self.few else "items"
-        return f"{sought}, {'sparse' if self.sparse else 'dense'}"
+        return f"{self.sought}, {'sparse' if self.sparse else 'dense'}"
 
 
 @cache
