@@ -1,4 +1,4 @@
-"""Brings the built-in methods of stored format-1 models up to date."""
+"""Brings the built-in methods of models that earlier versions stored up to date."""
 
 from typing import Any
 
