@@ -29,12 +29,14 @@ from xmsearch.study.file import read_study
 from xmsearch.study.plan import make_plan
 from xmsearch.study.setting import PREPROCESSING, shared_name
 
-CANDIDATES = {"gcdl1": 63, "rlpls": 36, "kccca": 54, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
+CANDIDATES = {"gcdl1": 63, "rlpls": 81, "kccca": 54, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
 CANDIDATES_FOR_ITEMS = {"gcdl1": 45, "kcca": 18, "ccca": 9, "cca": 9, "procrustes": 9}
 RECIPES = (
     *("", "standardize", "unit", "sqrt", "sqrt unit", "sqrt standardize"),
     *("unit standardize", "tfidf unit", "sqrt tfidf unit"),
 )
+CHOICES = {"kernel": ("rbf", "auto"), "kernel_form": ("dual",)}
+"""In place of a space's own. A signed view offers fewer kernels, and the ``direct`` form scored no better."""
 SWITCHES = ("sqrt", "tfidf", "unit", "standardize")
 SIZE, SIZE_FOR_ITEMS = 4, 6
 """Settings in a portfolio. With each source left out in turn, more gained 0.001 or less for classes."""
@@ -63,7 +65,7 @@ def candidate(number: int, count: int, cell: CellPlan) -> Stored:
 
 
 def _choice(name: str, dimension: Any, place: float) -> Any:
-    choices = ("rbf", "auto") if name == "kernel" else dimension.choices  # a signed view offers fewer kernels
+    choices = CHOICES.get(name, dimension.choices)
     return choices[int(place * len(choices))]
 
 

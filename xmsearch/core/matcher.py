@@ -7,14 +7,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from xmsearch.core.constraints import Constraint, check
 from xmsearch.core.dataset import Side
+from xmsearch.core.deferred import deferred
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.measures import MEASURES, REAL_MEASURES, compare
 from xmsearch.core.space import Choice, DataProfile, Space
 from xmsearch.core.training import Training, check_labels, check_matrix
+
+with deferred("scipy.stats", "pandas"):  # they are three quarters of scikit-learn's import, which every worker makes
+    from sklearn.base import BaseEstimator
 
 
 class Matcher(BaseEstimator):
