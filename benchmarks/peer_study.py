@@ -19,7 +19,7 @@ from xmsearch.metrics import mean_average_precision
 KERNELS, WIDTHS, COMPONENTS, FOLDS = ["rbf", "chi2", "hellinger"], (0.1, 2.0), (10, 80), 3
 
 
-def search(folder: str, trials: int, precompute: bool) -> dict[str, Any]:
+def search(folder: str, trials: int, precompute: bool, seed: int) -> dict[str, Any]:
     """The best parameters. With ``precompute``, each process keeps the distance matrices and labels of every fold."""
     workers = os.cpu_count() or 1
     with ProcessPoolExecutor(workers, get_context("fork")) as pool:
@@ -50,7 +50,7 @@ def search(folder: str, trials: int, precompute: bool) -> dict[str, Any]:
                 raise optuna.TrialPruned
             return float(np.mean(scores))
 
-        study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
+        study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
         study.optimize(objective, trials, n_jobs=workers + 1)
         pool.submit(score, folder, None, study.best_params, False).result()
     return study.best_params

@@ -11,9 +11,21 @@ import xmsearch
 from benchmarks.harness import Row, in_fresh_process, time_command, write_study
 
 TRIALS = 50
+SEEDS = 5
 
 
 def run() -> list[Row]:
+    """The script's winner sets the goal, and varies a lot. So each row is the median of some seeds."""
+    medians = []
+    for rows in zip(*map(_compare, range(SEEDS)), strict=True):
+        ordered = sorted(rows, key=lambda row: row.theirs / row.ours)
+        every = ", ".join(f"{row.theirs / row.ours:.1f}" for row in ordered)
+        median = ordered[SEEDS // 2]
+        medians.append(median._replace(quality=f"{median.quality}; ratios {every}"))
+    return medians
+
+
+def _compare(seed: int) -> list[Row]:
     from benchmarks import peer_study
     from xmsearch.data.loading import load
     from xmsearch.data.spec import DatasetSpec
@@ -23,13 +35,12 @@ def run() -> list[Row]:
         (wiki,) = load("wiki", DatasetSpec(source="wiki"), Path())
         rows = {"train": wiki.fixed_split.train.x, "test": wiki.fixed_split.test.x}
         np.savez(folder / "wiki.npz", x=wiki.x.features, y=wiki.y.features, labels=wiki.x.labels, **rows)
-        best, theirs, _ = in_fresh_process(peer_study.search, scratch, TRIALS, True)
+        best, theirs, _ = in_fresh_process(peer_study.search, scratch, TRIALS, True, seed)
         # The script's winner is scored on our folds. ikpls has only the direct kernel form.
-        _, [(goal, _)] = _study(
-            folder / "theirs", {"params": best | {"kernel_form": "direct"}, "search": {"measure": ["dot"]}, "trials": 1}
-        )
-        whole, trials = _study(folder / "long", {"trials": TRIALS})
-        default, default_trials = _study(folder / "default", {})
+        winner = {"params": best | {"kernel_form": "direct"}, "search": {"measure": ["dot"]}, "trials": 1}
+        _, [(goal, _)] = _study(folder / "theirs", winner, seed)
+        whole, trials = _study(folder / "long", {"trials": TRIALS}, seed)
+        default, default_trials = _study(folder / "default", {}, seed)
     reached = min((seconds for value, seconds in trials if value >= goal), default=float("inf"))
 
     def quality(of: list[tuple[float, float]]) -> str:
@@ -43,10 +54,12 @@ def run() -> list[Row]:
     ]
 
 
-def _study(folder: Path, entry: dict) -> tuple[float, list[tuple[float, float]]]:
+def _study(folder: Path, entry: dict, seed: int) -> tuple[float, list[tuple[float, float]]]:
     """The command's seconds, and each complete trial's score with the seconds from the command's start to its end."""
     folder.mkdir()
-    study = write_study(folder, datasets={"wiki": {"source": "wiki"}}, methods={"rlpls": entry}, search={"folds": 3})
+    study = write_study(
+        folder, datasets={"wiki": {"source": "wiki"}}, methods={"rlpls": entry}, search={"folds": 3}, seed=seed
+    )
     started = time.time()
     seconds, _ = time_command("run", study, "--out", folder)
     record = xmsearch.load_results(folder / "bench").records[0]
