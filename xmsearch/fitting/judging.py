@@ -16,8 +16,6 @@ BLOCKS = 24
 _FEWEST_CLUSTERS = 3
 """With fewer groups or unseen classes in a fold, no gain could be shown, so items stand in for them."""
 _SPREAD_QUERIES = 200
-_FEW_QUERIES = 100
-"""On more, two settings seldom tie."""
 
 
 class Judge:
@@ -30,11 +28,10 @@ class Judge:
         self._tasks = self._sample(MOST_VALIDATION_QUERIES) if fit.purpose == "validation" else self._whole
         self.n_queries = max(len(task.queries) for task in self._tasks)
 
-    def merit(self, outputs: Outputs, comparison: Comparison, n_queries: int) -> tuple[float, ...]:
-        """The objective on a sample of the queries, then what breaks its ties, turned so that higher is better."""
-        metrics = self._fit.metrics if self.n_queries <= _FEW_QUERIES else [self.objective]
-        scores = [evaluate(outputs, task, comparison, metrics) for task in self._sample(n_queries)]
-        return tuple(metric.merit(fmean(each.values[metric.name] for each in scores)) for metric in metrics)
+    def merit(self, outputs: Outputs, comparison: Comparison, n_queries: int) -> float:
+        """The objective on a sample of the queries, turned so that higher is better."""
+        scores = (evaluate(outputs, task, comparison, [self.objective]) for task in self._sample(n_queries))
+        return self.objective.merit(fmean(each.values[self.objective.name] for each in scores))
 
     def outcome(self, outputs: Outputs, comparison: Comparison) -> Outcome:
         """Every metric, with what the fit's purpose calls for."""

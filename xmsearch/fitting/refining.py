@@ -22,7 +22,7 @@ class Refiner:
     ) -> None:
         self._matcher, self._outputs_of, self._comparison, self._judge = matcher, outputs_of, comparison, judge
         self._outputs: dict[str, LiveOutputs] = {}
-        self._merits: dict[str, tuple[float, ...]] = {}
+        self._merits: dict[str, float] = {}
 
     def choose(self, tries: dict[str, list[Any]]) -> dict[str, Any]:
         setting = {name: values[0] for name, values in tries.items()}
@@ -50,7 +50,7 @@ class Refiner:
             rivals = ahead[: 1 + len(rivals) // 4]
         return rivals[0] if rivals else present
 
-    def _merit(self, setting: dict[str, Any], n_queries: int) -> tuple[float, ...]:
+    def _merit(self, setting: dict[str, Any], n_queries: int) -> float:
         key = digest(setting, n_queries)
         if key not in self._merits:
             self._merits[key] = self._judge.merit(self.outputs(setting), self.comparison(setting), n_queries)
