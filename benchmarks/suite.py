@@ -53,8 +53,9 @@ def tasks() -> dict[str, dict[str, Any]]:
         "qmul-shoes": {"source": "qmul", "subset": "shoes"},
         "qmul-chairs": {"source": "qmul", "subset": "chairs", "preprocess": {"pca": 0.95}},
     }
-    cut = ("movies-items", "mnist-items", "snare-items", "qmul-chairs")
-    return classes | items | {f"{name}-few": items[name] | {"train_sizes": [FEW]} for name in cut}
+    to_cut = {name: items[name] for name in ("movies-items", "mnist-items", "snare-items", "qmul-chairs")}
+    to_cut["mnist-other-items"] = _unlabelled(_matlab("mnist", 1, 3))  # an easy task, as faces are
+    return classes | items | {f"{name}-few": entry | {"train_sizes": [FEW]} for name, entry in to_cut.items()}
 
 
 def _unlabelled(entry: dict[str, Any]) -> dict[str, Any]:

@@ -64,7 +64,7 @@ class CDL(DictionaryMatcher):
         "Huang and Wang, Coupled dictionary and feature space learning with applications to cross-domain image "
         "synthesis and recognition, ICCV 2013"
     )
-    as_published: ClassVar = {"standardise": False, "measure": "euclidean"}
+    as_published: ClassVar = {"l2": 1e-3, "standardise": False, "measure": "euclidean"}
     constraints: ClassVar = {"alpha": POSITIVE, "ridge": POSITIVE, "mu": NONNEGATIVE, "rate": FRACTION}
 
     def __init__(

@@ -17,6 +17,8 @@ from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import Scaling, fit_scaling
 
 ALPHAS = Range(0.005, 0.3, log=True)
+L2_FOR_UNSEEN = Range(1e-3, 1.0, log=True)
+"""An unseen class is a mixture of many atoms, whose weights are unsteady without a ridge."""
 MAX_SEARCHED_ATOMS = 256
 
 
@@ -75,7 +77,8 @@ class DictionaryMatcher(Matcher):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        return atom_space(data) | {"alpha": ALPHAS}
+        space = atom_space(data) | {"alpha": ALPHAS}
+        return space | {"l2": L2_FOR_UNSEEN} if data.unseen_classes else space
 
     def peak_bytes(self, data: DataProfile) -> int:
         n_atoms = self._atom_count(sample_count(data), data.n_classes)
@@ -110,7 +113,7 @@ class TranslatingMatcher(DictionaryMatcher):
     """
 
     options: ClassVar = {**DictionaryMatcher.options, "matching": ("synthesis", "codes")}
-    as_published: ClassVar = {"standardise": False, "measure": "cosine"}
+    as_published: ClassVar = {"l2": 1e-3, "standardise": False, "measure": "cosine"}
 
     matching: str
     maps_: list[np.ndarray]

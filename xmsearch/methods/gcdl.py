@@ -12,7 +12,7 @@ from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Side, Training, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.dictionary_base import ALPHAS, DictionaryMatcher, atom_space, update_atoms
+from xmsearch.methods.dictionary_base import ALPHAS, L2_FOR_UNSEEN, DictionaryMatcher, atom_space, update_atoms
 from xmsearch.methods.subspace import WEIGHTING
 from xmsearch.solvers.cca import Covariances, cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import (
@@ -243,8 +243,8 @@ class GCDL(DictionaryMatcher):
             "alpha_x": alphas,
             "alpha_y": alphas,
             "gamma": Range(1e-5, 0.04, log=True) if data.unseen_classes else Range(3e-4, 0.2, log=True),
-            "l2": Range(1e-3, 0.3, log=True),
-            "ridge": Range(0.01, 3.0, log=True),
+            "l2": L2_FOR_UNSEEN if data.unseen_classes else Range(1e-3, 0.3, log=True),
+            "ridge": Range(0.1, 100.0, log=True) if data.unseen_classes else Range(0.01, 3.0, log=True),
             "weighting": WEIGHTING,
             "eta": Range(0.003, 0.1 * class_size, log=True, when={"modification": (1, 2)}),
         }
