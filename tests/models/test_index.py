@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from tests.made import pairs, train
 from xmsearch import InputError, load_model
+from xmsearch.core.measures import compare
 from xmsearch.evaluation.hubness import Hubness
 from xmsearch.methods.logistic import Logistic
 from xmsearch.models import gallery
@@ -98,6 +99,17 @@ def test_a_mixture_inside_a_fusion_is_saved_and_indexed(tmp_path):
     Fusion([mixture, plain], [0.7, 0.3]).index(Y, "b").save(tmp_path)
     expected = 0.7 * mixed + 0.3 * plain.similarity(X, Y)
     np.testing.assert_allclose(load_index(tmp_path).similarity(X), expected, atol=1e-5)
+
+
+def test_a_mixture_compared_by_cross_entropy_keeps_its_measure_when_saved(tmp_path):
+    member = replace(train(X, Y), matcher=Logistic().fit(X, Y, X[:, 0] > 0))
+    p, q = member.embed(X, "a"), member.embed(Y, "b")
+    expected = np.array([[sum(a * np.log(1 + 4 * b) + b * np.log(1 + 4 * a)) for b in q] for a in p])
+    Mixture([member], {"x": [1], "y": [1]}, np.ones(2), "cross_entropy").index(Y, "b").save(tmp_path)
+    index = load_index(tmp_path)
+    np.testing.assert_allclose(index.similarity(X), expected, atol=1e-5)
+    np.testing.assert_allclose(index.model.similarity(X, Y, query="b"), expected.T, atol=1e-5)
+    np.testing.assert_allclose(compare(p, q, "cross_entropy"), expected, atol=1e-5)
 
 
 def test_rows_may_be_sparse_or_a_data_frame():

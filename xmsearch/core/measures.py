@@ -7,6 +7,8 @@ import numpy as np
 REAL_MEASURES = ("cosine", "correlation", "dot", "euclidean")
 """Those that a search chooses from."""
 MEASURES = (*REAL_MEASURES, "hamming")
+CROSS_ENTROPY = "cross_entropy"
+"""For rows of class probabilities alone, so no method takes it."""
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -29,6 +31,7 @@ def compare(queries: np.ndarray, gallery: np.ndarray, measure: str) -> np.ndarra
     """Queries × gallery, larger is closer.
 
     ``euclidean`` gives minus the squared distance, and ``hamming`` minus the number of signs that differ.
+    ``cross_entropy`` gives Σ p log(1 + 2nq) + q log(1 + 2np), over n classes.
     """
     return compare_normalised(normalise(queries, measure), normalise(gallery, measure), measure)
 
@@ -41,6 +44,8 @@ def compare_normalised(queries: np.ndarray, gallery: np.ndarray, measure: str) -
     """
     if measure == "hamming":
         return -differing_bits(pack_bits(queries), pack_bits(gallery))
+    if measure == CROSS_ENTROPY:
+        queries, gallery = vectors(queries, measure, "query"), vectors(gallery, measure, "gallery")
     if measure != "euclidean":
         return (queries @ gallery.T).astype(np.float32)
     centre = gallery.mean(axis=0)  # far from the origin, the expansion below would cancel
@@ -60,6 +65,9 @@ def vectors(rows: np.ndarray, measure: str, role: Literal["query", "gallery"]) -
         return np.column_stack([2 * rows, -ones, -squares] if role == "query" else [rows, squares, ones])
     if measure == "hamming":
         return np.column_stack([rows / 2, -rows.shape[1] / 2 * ones] if role == "query" else [rows, ones])
+    if measure == CROSS_ENTROPY:
+        logs = np.log1p(2 * rows.shape[1] * rows)  # a class far below its even share counts as ruled out
+        return np.column_stack([rows, logs] if role == "query" else [logs, rows])
     return rows
 
 

@@ -14,8 +14,6 @@ from xmsearch.fitting.request import Fit, Material, Member
 from xmsearch.models.fusion import Fusion
 from xmsearch.models.mixture import Mixture
 
-FUSED = Comparison("dot")
-
 
 class FusedOutputs(Outputs):
     """The members' rows side by side, weighted so that one dot product is the weighted sum of their scores."""
@@ -52,7 +50,7 @@ def fuse(material: Material, fit: Fit) -> Outcome:
         outputs = (
             mixed_outputs(material, parts, fit.mixing) if fit.mixing else FusedOutputs(material, fit.members, parts)
         )
-        outcome = Judge(material, fit).outcome(outputs, FUSED)
+        outcome = Judge(material, fit).outcome(outputs, Comparison(fit.mixing.measure if fit.mixing else "dot"))
         if fit.keep_outputs or keeping.worth_keeping(outputs, fit.purpose, 0):
             outcome.outputs = keeping.pack(outputs)
     if fit.save_model:
@@ -65,4 +63,4 @@ def _model(material: Material, fit: Fit) -> Fusion | Mixture:
     if not fit.mixing:
         return Fusion(models, [member.weight for member in fit.members])
     shares: dict[str, list[float]] = {side: fit.mixing.of(side) for side in SIDES}
-    return Mixture(models, shares, class_scales(material, fit.mixing.balance))
+    return Mixture(models, shares, class_scales(material, fit.mixing.balance), fit.mixing.measure)

@@ -46,6 +46,7 @@ class Mixing(NamedTuple):
     """Each member's, in views x and y."""
     balance: float
     """As in ``Posterior``."""
+    measure: str
 
     def of(self, side: str) -> list[float]:
         return [x if side == "x" else y for x, y in self.shares]

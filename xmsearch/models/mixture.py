@@ -24,10 +24,11 @@ def mixed(shares: Iterable[float], probabilities: Iterable[np.ndarray], scales: 
     return scales * sum(share * each for share, each in zip(shares, probabilities, strict=True))
 
 
-class _Dot(Matcher):
+class _Mixed(Matcher):
     """Compares rows that are mixed already."""
 
-    measure = "dot"
+    def __init__(self, measure: str = "dot") -> None:
+        self.measure = measure
 
     def embed(self, data: ArrayLike, view: Side) -> np.ndarray:
         return np.asarray(data)
@@ -35,7 +36,7 @@ class _Dot(Matcher):
 
 @dataclass(eq=False)
 class Mixture(Ranker):
-    """A row's embedding is the weighted mean of its members' class probabilities, and a pair scores the dot product.
+    """A row's embedding is the weighted mean of its members' class probabilities.
 
     Each view has its own weights, so one member can serve the images and another the texts.
 
@@ -55,6 +56,8 @@ class Mixture(Ranker):
     """For sides ``"x"`` and ``"y"``, each member's."""
     scales: np.ndarray
     """What each class's probability is then multiplied by."""
+    measure: str = "dot"
+    """How two rows are compared: ``dot`` or ``cross_entropy``."""
 
     def __post_init__(self) -> None:
         self.views = self.members[0].views
@@ -65,7 +68,7 @@ class Mixture(Ranker):
     def parts(self) -> list[tuple[float, "Model"]]:
         from xmsearch.models.model import Model
 
-        return [(1, Model(_Dot(), {side: Preprocessor() for side in SIDES}, self.views))]
+        return [(1, Model(_Mixed(self.measure), {side: Preprocessor() for side in SIDES}, self.views))]
 
     def embed(self, data: Any, view: str) -> np.ndarray:
         """Raw rows of a view as rows × classes."""
@@ -77,7 +80,7 @@ class Mixture(Ranker):
 
     def _content(self, writer: Writer) -> dict[str, Any]:
         members = [member._content(writer) for member in self.members]
-        return {"members": members, "shares": self.shares, "scales": self.scales.tolist()}
+        return {"members": members, "shares": self.shares, "scales": self.scales.tolist(), "measure": self.measure}
 
 
 def _probabilities(model: "Model", features: Any, side: Side) -> np.ndarray:

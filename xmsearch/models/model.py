@@ -134,7 +134,7 @@ def _read(content: dict[str, Any], reader: Reader) -> Any:
     if "members" in content:
         members = [_read(member, reader) for member in content["members"]]
         if "shares" in content:
-            return Mixture(members, content["shares"], np.array(content["scales"]))
+            return Mixture(members, content["shares"], np.array(content["scales"]), content["measure"])
         return Fusion(members, content["weights"])
     code = MethodCode.from_stored(content["code"]) if content["code"] else None
     if code:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from xmsearch.core.dataset import SIDES, Side
+from xmsearch.core.measures import CROSS_ENTROPY
 from xmsearch.fitting import keeping
 from xmsearch.fitting.mixing import best_shares, mistakes
 from xmsearch.fitting.request import Fit, Mixing
@@ -25,6 +26,8 @@ _CANDIDATES, _ROUNDS = 4, 3
 _UNTRAINED = "cosine"
 """It is a candidate even when it is behind: it costs nothing, and its mistakes are unlike the others'."""
 _BALANCES = 0.5, 0.0
+_MEASURES = "dot", CROSS_ENTROPY
+"""The second spreads out the unlikely pairs, which lets a fusion's other members order the likely ones."""
 
 
 class Race:
@@ -97,7 +100,7 @@ class Race:
             return []
         shares = best_shares({side: np.array([self._mistakes(each, side) for each in tried]) for side in SIDES})
         parts = tuple((tried[place], (x + y) / 2) for place, (x, y) in shares.items())
-        mixings = [Mixing(tuple(shares.values()), balance) for balance in _BALANCES]
+        mixings = [Mixing(tuple(shares.values()), balance, measure) for measure in _MEASURES for balance in _BALANCES]
         mixtures = await self._try([Combination(parts, mixing) for mixing in mixings])
         return sorted(mixtures, key=lambda mixture: mixture.attempt.merit, reverse=True)[:1]
 
@@ -164,7 +167,9 @@ class Race:
         for fold in range(len(cell.folds[self._split])):
             made = [part.made(fold) for part, _ in combination.parts]
             fits.append(combination.fit(partial(self._fold_fit, fold), made, keep_outputs=bool(mixing)))
-        params = {"weights": combination.weights()} | ({"balance": mixing.balance} if mixing else {})
+        params: dict[str, Any] = {"weights": combination.weights()}
+        if mixing:
+            params |= {"balance": mixing.balance, "measure": mixing.measure}
         return await self._fits.attempt(cell, self._split, params, fits)
 
     def _fold_fit(self, fold: int, cell: CellPlan, params: dict[str, Any], **options: Any) -> Fit:
