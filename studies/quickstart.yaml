@@ -8,5 +8,5 @@ datasets:
   digits: {source: mfeat, views: [fou, kar]}
 
 methods:
-  gcdl1: {}
+  gcdl1: {trials: 3}  # half of its default, to be quick
   rlpls: {}

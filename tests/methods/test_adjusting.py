@@ -124,10 +124,10 @@ def test_a_share_grows_with_the_training_set():
         assert CCA(n_components=0.25).fit(x, y).embed(x, "x").shape[1] == count
 
 
-@pytest.mark.parametrize(("method", "name"), [(GCDL, "n_atoms"), (ClusterCCA, "n_components")])
-def test_counts_that_the_samples_limit_are_searched_as_shares(method, name):
+@pytest.mark.parametrize(("method", "name", "n_classes"), [(GCDL, "n_atoms", 30), (ClusterCCA, "n_components", 90)])
+def test_counts_that_the_samples_limit_are_searched_as_shares(method, name, n_classes):
     few, many = ViewProfile(90, 1000, False), ViewProfile(9000, 1000, False)
-    shares = method.search_space(DataProfile(few, few, 30, True))[name]
+    shares = method.search_space(DataProfile(few, few, n_classes, True))[name]
     assert not shares.integer and shares.high == 1.0
     assert method.search_space(DataProfile(many, many, 9000, True))[name].integer
 

@@ -55,7 +55,9 @@ def has_portfolio(method: Method) -> bool:
 def starts(method: Method, situation: Situation, space: Space) -> list[dict[str, Any]]:
     """Values for some dimensions of ``space``, the most promising first."""
     learned = _stored()[method.cls.__name__].get(str(situation)) if has_portfolio(method) else None
-    return [placed(setting, space) for setting in learned or [{}, {}, *_PREPROCESSING_ALONE]]
+    # An empty setting is the method's defaults. They follow a portfolio, for data that is unlike all it learned from.
+    settings = [*learned, {}] if learned else [{}, {}, *_PREPROCESSING_ALONE]
+    return [placed(setting, space) for setting in settings]
 
 
 def placed(stored: dict[str, Any], space: Space) -> dict[str, Any]:

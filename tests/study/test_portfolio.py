@@ -1,0 +1,29 @@
+"""The settings that a default search tries first."""
+
+import json
+
+import pytest
+
+from tests.toy import drive, write_study
+from xmsearch import RLPLS
+from xmsearch.study import portfolio
+from xmsearch.study.file import read_study
+from xmsearch.study.plan import make_plan
+
+
+def test_the_methods_own_defaults_follow_its_portfolio(tmp_path):
+    results, _ = drive(write_study(tmp_path, methods={"rlpls": {}}, search={}, repeats=1))
+    trials = [json.loads(text) for text in results.trials["params"]]
+    learned = json.loads(portfolio.FILE.read_text())["RLPLS"]["classes, dense"]
+    widths = [0.1 * 30 ** setting["width"] for setting in learned]  # places in a logarithmic range, 0.1 to 3
+    assert [trial["width_x"] for trial in trials] == pytest.approx([*widths, RLPLS().width], rel=0.01)
+    assert not any(value for name, value in trials[-1].items() if name.startswith("preprocess."))
+
+
+@pytest.mark.parametrize("method", ["gcdl1", "csc", "scdl", "cdl", "slim2"])
+def test_on_unseen_classes_l2_is_searched_unless_the_method_is_to_be_as_published(tmp_path, method):
+    methods = {"ours": {"use": method}, "paper": {"use": method, "published": True}}
+    pairs = {"source": "files", "views": {"a": "d.npz:a_train", "b": "d.npz:b_train"}}
+    ours, paper = make_plan(read_study(write_study(tmp_path, methods=methods, datasets={"d": pairs}))).manifest.cells
+    assert all("l2" in space for space in ours.spaces.values()) and ours.spaces
+    assert not any("l2" in space for space in paper.spaces.values()) and paper.as_published
