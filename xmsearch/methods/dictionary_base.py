@@ -17,8 +17,8 @@ from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import Scaling, fit_scaling
 
 ALPHAS = Range(0.005, 0.3, log=True)
-L2_FOR_UNSEEN = Range(1e-3, 1.0, log=True)
-"""An unseen class is a mixture of many atoms, whose weights are unsteady without a ridge."""
+ALPHAS_FOR_UNSEEN, L2_FOR_UNSEEN = Range(2e-4, 0.03, log=True), Range(1e-3, 1.0, log=True)
+"""An unseen class is matched as a mixture of the training ones. That takes dense codes, which a ridge steadies."""
 MAX_SEARCHED_ATOMS = 256
 
 
@@ -77,8 +77,9 @@ class DictionaryMatcher(Matcher):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        space = atom_space(data) | {"alpha": ALPHAS}
-        return space | {"l2": L2_FOR_UNSEEN} if data.unseen_classes else space
+        if data.unseen_classes:
+            return atom_space(data) | {"alpha": ALPHAS_FOR_UNSEEN, "l2": L2_FOR_UNSEEN}
+        return atom_space(data) | {"alpha": ALPHAS}
 
     def peak_bytes(self, data: DataProfile) -> int:
         n_atoms = self._atom_count(sample_count(data), data.n_classes)
@@ -145,8 +146,6 @@ def atom_space(data: DataProfile) -> Space:
     """Dictionary sizes worth trying, as shares where the training samples are what limits them."""
     n_samples = sample_count(data)
     most = min(n_samples, MAX_SEARCHED_ATOMS)
-    if data.unseen_classes and n_samples <= min(2 * data.n_classes, MAX_SEARCHED_ATOMS):
-        return {}  # the default is then an atom for each pair, and fewer gain little
     # Unseen classes are matched as mixtures of the training ones, which takes many atoms.
     least = min(70, 0.7 * most) if data.unseen_classes else min(48, most / 3)
     counts = Range(max(1, round(least)), most, log=True)

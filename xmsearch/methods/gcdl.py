@@ -12,7 +12,16 @@ from xmsearch.core.constraints import COUNT, NONNEGATIVE, POSITIVE
 from xmsearch.core.matcher import Side, Training, by_side
 from xmsearch.core.measures import unit_rows
 from xmsearch.core.space import DataProfile, Range, Space
-from xmsearch.methods.dictionary_base import ALPHAS, L2_FOR_UNSEEN, DictionaryMatcher, atom_space, update_atoms
+from xmsearch.methods.counts import sample_count
+from xmsearch.methods.dictionary_base import (
+    ALPHAS,
+    ALPHAS_FOR_UNSEEN,
+    L2_FOR_UNSEEN,
+    MAX_SEARCHED_ATOMS,
+    DictionaryMatcher,
+    atom_space,
+    update_atoms,
+)
 from xmsearch.methods.subspace import WEIGHTING
 from xmsearch.solvers.cca import Covariances, cluster_covariances, correlated_cca
 from xmsearch.solvers.coupling import (
@@ -235,11 +244,13 @@ class GCDL(DictionaryMatcher):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        # Unseen classes are matched as mixtures of the training ones, which takes dense codes.
-        alphas = Range(2e-4, 0.03, log=True) if data.unseen_classes else ALPHAS
+        # With few items the default is an atom for each pair, and fewer gain nothing.
+        few_items = data.unseen_classes and sample_count(data) <= min(2 * data.n_classes, MAX_SEARCHED_ATOMS)
+        atoms = {} if few_items else atom_space(data)
+        alphas = ALPHAS_FOR_UNSEEN if data.unseen_classes else ALPHAS
         # Eq. 23 and 24 divide by the number of same-class pairs, so larger classes need a larger η.
         class_size = max(1.0, min(data.x.n_samples, data.y.n_samples) / data.n_classes)
-        return atom_space(data) | {
+        return atoms | {
             "alpha_x": alphas,
             "alpha_y": alphas,
             "gamma": Range(1e-5, 0.04, log=True) if data.unseen_classes else Range(3e-4, 0.2, log=True),
