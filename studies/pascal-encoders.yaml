@@ -1,7 +1,7 @@
 # What each encoder is worth on Pascal Sentence, and `auto` with a choice of them. It needs the `deep` extra, and
 # downloads three models. For the data, see: xmsearch datasets
 name: pascal-encoders
-repeats: 3
+repeats: 10
 metrics: [map]
 
 datasets:
