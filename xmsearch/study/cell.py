@@ -13,7 +13,6 @@ from xmsearch.evaluation.names import SOFT_RANK1, Metric
 from xmsearch.execution.job import Job
 from xmsearch.features import views
 from xmsearch.fitting.request import Fit, Watch
-from xmsearch.study import portfolio
 from xmsearch.study.grid import Grid
 from xmsearch.study.method import Method
 from xmsearch.study.metrics import StudyMetrics
@@ -72,7 +71,7 @@ class CellPlan:
         if asked:
             return max(asked, len(space.encoders))
         budget = TRIALS_WITHOUT
-        if portfolio.has_portfolio(method) and not method.stated:
+        if space.has_portfolio and not method.stated:
             budget = TRIALS_WITH_PORTFOLIO[space.situation().sought]
         return budget + len(space.encoders) - 1
 

@@ -47,16 +47,18 @@ def _stored() -> dict[str, dict[str, list[dict[str, Any]]]]:
     return json.loads(FILE.read_bytes())
 
 
-def has_portfolio(method: Method) -> bool:
-    """A paper's own method starts from the paper's settings, and a user's from its defaults."""
-    return not (method.code.custom or method.spec.published) and method.cls.__name__ in _stored()
+def learned(method: Method, situation: Situation) -> list[dict[str, Any]]:
+    """Empty if there is none. A method as published starts from the paper's settings, and a user's from its own."""
+    if method.code.custom or method.spec.published:
+        return []
+    return _stored().get(method.cls.__name__, {}).get(str(situation), [])
 
 
 def starts(method: Method, situation: Situation, space: Space) -> list[dict[str, Any]]:
     """Values for some dimensions of ``space``, the most promising first."""
-    learned = _stored()[method.cls.__name__].get(str(situation)) if has_portfolio(method) else None
+    portfolio = learned(method, situation)
     # An empty setting is the method's defaults. They follow a portfolio, for data that is unlike all it learned from.
-    settings = [*learned, {}] if learned else [{}, {}, *_PREPROCESSING_ALONE]
+    settings = [*portfolio, {}] if portfolio else [{}, {}, *_PREPROCESSING_ALONE]
     return [placed(setting, space) for setting in settings]
 
 

@@ -57,11 +57,15 @@ class SearchSpace:
         listed = {name: Choice(list(dict.fromkeys(pair[name] for pair in self.encoders))) for name in self.encoders[0]}
         self.dimensions = _parents_first(listed | self.default | method.stated)
 
+    @cached_property
+    def has_portfolio(self) -> bool:
+        return bool(portfolio.learned(self._method, self.situation()))
+
     @property
     def refines_start(self) -> bool:
         """Whether even the first trial chooses on its first fold. That takes a fold too large to be chance."""
         rows = min(self.profile.x.n_samples, self.profile.y.n_samples)
-        return bool(self.default) and portfolio.has_portfolio(self._method) and rows >= _ROWS_TO_REFINE_START
+        return bool(self.default) and self.has_portfolio and rows >= _ROWS_TO_REFINE_START
 
     @cached_property
     def starts(self) -> list[dict[str, Any]]:
