@@ -29,6 +29,12 @@ def test_on_unseen_classes_l2_is_searched_unless_the_method_is_to_be_as_publishe
     assert not any("l2" in space for space in paper.spaces.values()) and paper.as_published
 
 
+@pytest.mark.parametrize("changes", [{"metrics": ["svm_accuracy"]}, {"search": {"sampler": "random"}}])
+def test_a_search_keeps_50_trials_where_each_tries_one_setting(tmp_path, changes):
+    study = write_study(tmp_path, **({"methods": {"cca": {}}, "search": {}} | changes))
+    assert [cell.n_trials for cell in make_plan(read_study(study)).manifest.cells] == [50]
+
+
 def test_a_method_keeps_50_trials_on_a_kind_of_data_for_which_it_has_no_portfolio(tmp_path):
     study = write_study(tmp_path, methods={"procrustes": {}, "cca": {}}, search={})
     assert [cell.n_trials for cell in make_plan(read_study(study)).manifest.cells] == [50, 6]

@@ -71,7 +71,8 @@ class CellPlan:
         if asked:
             return max(asked, len(space.encoders))
         budget = TRIALS_WITHOUT
-        if space.has_portfolio and not method.stated:
+        # So few trials are enough only where each tries many settings on its one training.
+        if space.has_portfolio and space.refines and not method.stated:
             budget = TRIALS_WITH_PORTFOLIO[space.situation().sought]
         return budget + len(space.encoders) - 1
 

@@ -34,7 +34,7 @@ class SearchSpace:
 
         With ``refines``, a trial chooses what it can on its one training.
         """
-        self._refines = refines
+        self.refines = refines
         self._method, self._partition, self._split = method, partition, split
         self._dataset = partition.dataset
         self._own_spaces: dict[DataProfile, Space] = {}
@@ -73,7 +73,7 @@ class SearchSpace:
         if not self.default:
             return [{}]
         first, *others = portfolio.starts(self._method, self.situation(), self.default)
-        refinable = self._refines and self.default.keys() & self._method.adjustable
+        refinable = self.refines and self.default.keys() & self._method.adjustable
         repeat_first = refinable and not self.refines_start
         starts = [first]
         for start in others:
@@ -110,7 +110,7 @@ class SearchSpace:
 
     def tries(self, params: Setting) -> dict[str, list[Any]]:
         """The values to try on a trial's one training, each list starting with the trial's own."""
-        if not self._refines:
+        if not self.refines:
             return {}
         method, tries = self._method, {}
         matcher = method.cls(**method.resolve(method.fixed | dict(params), {}).params)
