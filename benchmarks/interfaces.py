@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import scipy.io
 
-import xmsearch
 from benchmarks.growth import fit_seconds, generated
 from benchmarks.harness import best_time, table, time_command
 from benchmarks.study import busy
-from xmsearch.data.loading import read_matrix
+from xmsearch.data.loading import load, read_matrix
+from xmsearch.data.spec import DatasetSpec
 from xmsearch.methods import BUILT_IN
 
 _UNTIMED = ("cosine", "random", "infonce", "dcca", "dscmr")
@@ -58,14 +58,20 @@ def commands() -> str:
         rows += [[f"`{name}`", time_command(name, *out)[0]] for name in ("status", "report")]
         model = Path(folder, "quickstart", "models", "digits", "gcdl1")
         files = [Path(folder, f"{name}.npy") for name in ("queries", "gallery")]
+        (digits,) = load("digits", DatasetSpec(source="mfeat", views=["fou", "kar"]), Path())
         for n in (100, 20_000):
-            for file, width in zip(files, xmsearch.load_model(model).n_features, strict=True):
-                np.save(file, generated(n, width)[0])
+            for file, view in zip(files, (digits.x, digits.y), strict=True):
+                np.save(file, _rows_like(view.features, n))
             rows.append(
                 [f"`match`, {n} × {n}", time_command("match", model, "--queries", files[0], "--gallery", files[1])[0]]
             )
     seconds = table(["Command", "Seconds"], [[name, f"{value:.2f}"] for name, value in rows])
     return f"{seconds}\n\nIn `quickstart`, the workers are inside fits for {share:.0%} of the time after start-up."
+
+
+def _rows_like(rows: np.ndarray, count: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    return rng.choice(rows, count) * rng.uniform(0.9, 1.1, (count, rows.shape[1]))
 
 
 def forecasts() -> str:

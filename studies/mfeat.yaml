@@ -1,5 +1,5 @@
 # GCDL paper, Figure 7: SVM accuracy on Multiple Features, over the 20 ordered pairs of five views. The data is bundled.
-# Ten pairs × ten splits make 100 searches a method, which take about six core hours.
+# Ten pairs × ten splits make 100 searches a method, which take about twelve core hours.
 # Each method runs as published, and again as `name+` with our additions open to the search.
 name: mfeat
 repeats: 10
