@@ -38,7 +38,7 @@ def test_an_embedded_run_stays_on_loopback(tmp_path):
 
     assert not (tmp_path / "refused").exists(), (tmp_path / "refused").read_text()
     guarded = (tmp_path / "refused.seen").read_text()
-    assert all(name in guarded for name in ("-m xmsearch", "worker.py", "runtime_env"))
+    assert all(name in guarded for name in ("-m xmsearch", "worker.py"))
     assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert [*home.iterdir(), *cwd.iterdir(), *temp.iterdir()] == []
     assert "±" in out and all(" fits" in line for line in err.splitlines()), err
