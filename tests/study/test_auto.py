@@ -82,6 +82,22 @@ def test_several_labels_a_sample_are_mixed_too(tmp_path):
     assert not len(results.failures) and values["mixture"] > values["ccca"]
 
 
+def test_what_a_pair_shares_beyond_its_class_is_used_to_find_the_partner(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = np.arange(360) % 20
+    # Twenty features say which row is the partner, and nothing about the class.
+    shared, centres = rng.normal(size=(360, 20)), rng.normal(size=(20, 5))
+    views = {name: np.hstack([centres[labels] + rng.normal(size=(360, 5)), shared]) for name in "ab"}
+    views["b"] = np.hstack([views["b"], np.ones((360, 1))])[:, ::-1]  # so that `cosine` is no entrant
+    dataset = {"source": "files", "views": views, "labels": labels}
+    methods = {"auto": {"trials": 14}, "posterior": {"search": {}}}
+    results = xmsearch.run({"repeats": 1, "datasets": {"d": dataset}, "methods": methods}, out=tmp_path, workers=0)
+    scores = results.summary.query("direction == 'average'").set_index("method")["mean"]
+    [run] = [run for run in results.records[0].runs if run.method == "auto"]
+    assert "cca" in [member["use"] for member in run.members]
+    assert scores["auto"] > scores["posterior"] + 0.05
+
+
 def test_without_labels_it_races_the_methods_that_need_none(tmp_path):
     unlabelled = {"source": "files", "views": GIVEN["train"]["views"]}
     results, _ = drive(write_study(tmp_path, repeats=1, datasets={"d": unlabelled}, methods={"auto": {"trials": 4}}))

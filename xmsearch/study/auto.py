@@ -19,7 +19,7 @@ from xmsearch.study.spaces import Unsuited
 from xmsearch.study.spec import MethodSpec, StudySpec
 
 AUTO = "auto"
-FOR_CLASSES = ("posterior", "logistic", "rlpls", "kccca", "ccca", "gcdl1", "cosine")
+FOR_CLASSES = ("posterior", "logistic", "rlpls", "kccca", "ccca", "gcdl1", "cca", "cosine")
 FOR_ITEMS = ("cca", "kcca", "procrustes", "gcdl1", "cosine")
 """Also for classes that are not in the training set. Neither list needs PyTorch, so results do not depend on it."""
 CLASSIFIERS = ("posterior", "logistic")

@@ -21,10 +21,10 @@ from xmsearch.study.fits import Fits
 from xmsearch.study.record import Run, Trial
 from xmsearch.study.search import Search
 
-_CANDIDATES, _ROUNDS = 4, 3
-"""The best that may be fused, and how often the fusion may gain a share."""
-_UNTRAINED = "cosine"
-"""It is a candidate even when it is behind: it costs nothing, and its mistakes are unlike the others'."""
+_CANDIDATES, _ROUNDS = 3, 3
+"""The best methods that may be fused, and how often the fusion may gain a share."""
+_WITHOUT_CLASSES = "cca", "cosine"
+"""Candidates even when they are behind. They can pick a query's own partner out of its class, as the others cannot."""
 _BALANCES = 0.5, 0.0
 _MEASURES = "dot", CROSS_ENTROPY
 """The second spreads out the unlikely pairs, which lets a fusion's other members order the likely ones."""
@@ -56,15 +56,10 @@ class Race:
         classifiers = [cell for cell in plan.classifiers if cell in ranked]
         finalists = [cell for cell in ranked if cell not in classifiers][: FINALISTS - len(classifiers)]
         ranked = await self._stage(finalists, plan.finalist_trials)
-        mixtures = await self._mix(classifiers)
-        room = _CANDIDATES - len(mixtures)
-        cells = [cell for place, cell in enumerate(ranked) if place < room or cell.method.use == _UNTRAINED]
-        winners = [winner for winner in await self._gather(map(self._winner, cells)) if not winner.attempt.error]
-        if not (mixtures or winners):
+        candidates = await self._candidates(ranked, await self._mix(classifiers))
+        if not candidates:
             return []
-        # The best of many scores is partly luck, so a single method leads only on evidence.
-        behind = bool(mixtures and winners) and self._beats(winners[0], mixtures[0])
-        winner = await self._fuse([*winners, *mixtures] if behind else [*mixtures, *winners])
+        winner = await self._fuse(candidates)
         members = [
             {"use": each.use, "params": each.attempt.params, "weight": weight, "value": each.attempt.value, **more}
             for each, weight, more in self._chosen.trained()
@@ -83,12 +78,25 @@ class Race:
         merits = {cell: search.winner[1].merit for cell, search in self._searches.items() if search.winner}
         return sorted(merits, key=merits.__getitem__, reverse=True)
 
+    async def _candidates(self, ranked: list[CellPlan], mixture: Candidate | None) -> list[Candidate]:
+        """What may be fused. The first is the one to start from."""
+        mixed = self._plan.classifiers if mixture else []
+        best = [cell for cell in ranked if cell not in mixed][:_CANDIDATES]
+        cells = [cell for cell in ranked if cell in (ranked[0], *best) or cell.method.use in _WITHOUT_CLASSES]
+        winners = [winner for winner in await self._gather(map(self._winner, cells)) if not winner.attempt.error]
+        if not mixture:
+            return winners
+        # The best of many scores is partly luck, so a single method leads only on evidence.
+        if winners and self._beats(winners[0], mixture):
+            return [*winners, mixture]
+        return [mixture, *(winner for winner in winners if winner.cell not in mixed)]
+
     async def _winner(self, cell: CellPlan) -> Candidate:
         winner = self._searches[cell].winner
         assert winner
         return Candidate(cell, self._recorded[cell, winner[0].number], await self._with_outputs(cell, winner[0].params))
 
-    async def _mix(self, classifiers: list[CellPlan]) -> list[Candidate]:
+    async def _mix(self, classifiers: list[CellPlan]) -> Candidate | None:
         """The best mixture of these classifiers' portfolios, if there is one."""
         settings = [(cell, params) for cell in classifiers for params in self._classifier_settings(cell)]
         attempts = await self._gather(self._with_outputs(cell, params) for cell, params in settings)
@@ -97,12 +105,12 @@ class Race:
         ]
         tried = [candidate for candidate in tried if not candidate.attempt.error]
         if not tried:
-            return []
+            return None
         shares = best_shares({side: np.array([self._mistakes(each, side) for each in tried]) for side in SIDES})
         parts = tuple((tried[place], (x + y) / 2) for place, (x, y) in shares.items())
         mixings = [Mixing(tuple(shares.values()), balance, measure) for measure in _MEASURES for balance in _BALANCES]
         mixtures = await self._try([Combination(parts, mixing) for mixing in mixings])
-        return sorted(mixtures, key=lambda mixture: mixture.attempt.merit, reverse=True)[:1]
+        return max(mixtures, key=lambda mixture: mixture.attempt.merit, default=None)
 
     def _classifier_settings(self, cell: CellPlan) -> list[dict[str, Any]]:
         """Its first setting with each pair of encoders, and the others with the best pair."""
