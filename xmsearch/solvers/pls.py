@@ -5,7 +5,7 @@ products of a vector with the inputs. Those run in the inputs' precision, and al
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -110,7 +110,12 @@ def _low_rank_pls(
 
 def linear_pls(inputs: np.ndarray, targets: np.ndarray, n_components: int, *, symmetric: bool = False) -> Components:
     """PLS2 on centred ``inputs``. It stops early once rounding error is all that is left to fit."""
-    return _pls2(inputs, *_cross_products(inputs, targets), n_components, symmetric)
+    if targets.shape[1] <= len(targets):
+        return _pls2(inputs, *_cross_products(inputs, targets), n_components, symmetric)
+    # Wide targets span no more dimensions than there are samples, and a component costs the square of their number.
+    axes, coordinates = np.linalg.qr((targets - column_means(targets)).T.astype(np.float64))
+    found = linear_pls(inputs, coordinates.T, n_components, symmetric=symmetric)
+    return replace(found, loadings=found.loadings @ axes.T)
 
 
 def _pls2(
@@ -131,7 +136,7 @@ def _pls2(
         if strength <= noise or not basis.add(forward(weights / strength), weights / strength):
             break
         image, loading = backward(basis.last_score), basis.last_rotation @ cross
-        gram -= _both_ways(image @ cross - (image @ image) / 2 * loading, loading)
+        gram = _deflate_both_ways(gram, image @ cross - (image @ image) / 2 * loading, loading)
         cross = _deflate(cross, image, loading)
     return basis.components(basis.rotations @ covariance, total)
 
@@ -150,7 +155,7 @@ def dual_pls(kernel: np.ndarray, targets: np.ndarray, n_components: int) -> Comp
             break
         score = basis.last_score
         image, loading = times_kernel(score), score @ left
-        gram -= _both_ways(score @ smoothed - (score @ image) / 2 * loading, loading)
+        gram = _deflate_both_ways(gram, score @ smoothed - (score @ image) / 2 * loading, loading)
         left, smoothed = _deflate(left, score, loading), _deflate(smoothed, image, loading)
     return basis.components(basis.scores @ centred, np.vdot(centred, centred))
 
@@ -226,9 +231,8 @@ def _deflate(matrix: np.ndarray, column: np.ndarray, row: np.ndarray) -> np.ndar
     return scipy.linalg.blas.dger(-1, column, row, a=matrix, overwrite_a=True)
 
 
-def _both_ways(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    outer = np.outer(first, second)
-    return outer + outer.T
+def _deflate_both_ways(gram: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _deflate(_deflate(gram, first, second), second, first)
 
 
 def _top_eigenvector(gram: np.ndarray) -> np.ndarray:
