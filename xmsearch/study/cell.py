@@ -73,7 +73,7 @@ class CellPlan:
         budget = TRIALS_WITHOUT
         # So few trials are enough only where each tries many settings on its one training.
         if space.has_portfolio and space.refines and not method.stated:
-            budget = TRIALS_WITH_PORTFOLIO[space.situation().sought]
+            budget = TRIALS_WITH_PORTFOLIO[space.situation.sought]
         return budget + len(space.encoders) - 1
 
     def fitting_trials(self, split: str, asked: int) -> int:

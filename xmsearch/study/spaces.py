@@ -59,7 +59,7 @@ class SearchSpace:
 
     @cached_property
     def has_portfolio(self) -> bool:
-        return bool(portfolio.learned(self._method, self.situation()))
+        return bool(portfolio.learned(self._method, self.situation))
 
     @property
     def refines_start(self) -> bool:
@@ -72,7 +72,7 @@ class SearchSpace:
         """The first trials' values for the default part of the space. The very first is the one to beat."""
         if not self.default:
             return [{}]
-        first, *others = portfolio.starts(self._method, self.situation(), self.default)
+        first, *others = portfolio.starts(self._method, self.situation, self.default)
         refinable = self.refines and self.default.keys() & self._method.adjustable
         repeat_first = refinable and not self.refines_start
         starts = [first]
@@ -151,11 +151,18 @@ class SearchSpace:
             raise Unsuited(reasons[0])
         return [pair for pair, reason in zip(pairs, reasons, strict=True) if not reason]
 
+    def _varied(self) -> dict[str, list[Any]]:
+        """The values that the study file searches or sweeps, by parameter."""
+        varied = {name: list(dimension.values()) for name, dimension in self._method.stated.items()}
+        for name, values in self._method.sweeps.items():
+            varied.setdefault(name, []).extend(values)
+        return varied
+
     def _some_reduction(self) -> dict[str, Any]:
         """Where the study file searches or sweeps a PCA, one of its sizes."""
-        varied = {name: dimension.values() for name, dimension in self._method.stated.items()} | self._method.sweeps
-        of_pca = {name: sizes for name, sizes in varied.items() if name in PREPROCESSING and name.endswith(".pca")}
-        return {name: size for name, sizes in of_pca.items() for size in sizes if size}
+        varied = self._varied()
+        of_pca = [name for name in varied if name in PREPROCESSING and name.endswith(".pca")]
+        return {name: size for name in of_pca for size in varied[name] if size}
 
     def _own(self, profile: DataProfile) -> Space:
         """The method's own space in plain Python values, with the choice of measure that all methods share."""
@@ -167,9 +174,7 @@ class SearchSpace:
 
     def _preprocessing(self) -> Space:
         """What is worth trying for each view, unless the data set states it."""
-        method = self._method
-        varied = [*(dimension.values() for dimension in method.stated.values()), *method.sweeps.values()]
-        asked = [*method.fixed.values(), *itertools.chain.from_iterable(varied)]
+        asked = itertools.chain(self._method.fixed.values(), *self._varied().values())
         needs_nonnegative = any(value in HISTOGRAM_KERNELS for value in asked if isinstance(value, str))
         space: Space = {}
         for side in SIDES:
@@ -179,6 +184,7 @@ class SearchSpace:
                     space[f"preprocess.{side}.{option}"] = Choice(values)
         return space
 
+    @cached_property
     def situation(self) -> portfolio.Situation:
         by_class = self._dataset.labelled and not self._dataset.is_identification
         sparse = any("tfidf" in self._partition.choices(self._split, side) for side in SIDES)
