@@ -30,6 +30,7 @@ from xmsearch.study.plan import make_plan
 from xmsearch.study.setting import PREPROCESSING, shared_name
 
 CANDIDATES = {"gcdl1": 63, "rlpls": 81, "kccca": 54, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
+CANDIDATES |= {"mcca": 9, "kmcca": 18, "gmlda": 18, "gmmfa": 18, "mvda": 18, "mvda_vc": 18}
 CANDIDATES_FOR_ITEMS = {"gcdl1": 45, "kcca": 18, "ccca": 9, "cca": 9, "procrustes": 9}
 CANDIDATES_FOR_ITEMS |= dict.fromkeys(("csc", "scdl", "cdl", "slim2"), 18)
 RECIPES = (
@@ -98,11 +99,11 @@ def _score(cell: CellPlan, stored: Stored, pool: Any) -> Row:
 
     started = time.process_time()
     outcome = outcome_of(cell.first_fold_fit(split, params, space.tries(params), (), check_saving=False))
-    further = range(1, len(cell.folds[split])) if space.situation().few else ()
+    further = range(1, len(cell.folds[split])) if space.situation.few else ()
     outcomes = [outcome, *(outcome_of(cell.validation_fit(split, fold, params | outcome.chosen)) for fold in further)]
     return {
         "method": cell.method.cls.__name__,
-        "situation": list(space.situation()),
+        "situation": list(space.situation),
         "stored": stored,
         "score": statistics.fmean(0.0 if each.failure else each.scores["average"]["map"] for each in outcomes),
         "seconds": time.process_time() - started,
