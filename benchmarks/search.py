@@ -27,6 +27,8 @@ RELEASE = "0bd37f5"
 METHODS = ("gcdl1", "rlpls", "ccca", "kccca")
 RIVALS = (*METHODS, "posterior", "logistic")
 REPEATS = int(os.environ.get("XMSEARCH_BENCHMARK_REPEATS", "1"))
+AUTO_REPEATS = 3 * REPEATS
+"""On one split of a small set, the best of several methods is mostly the luckiest."""
 _WITH_PORTFOLIO = """
 import sys, pathlib, xmsearch.cli, xmsearch.study.portfolio as portfolio
 portfolio.FILE = pathlib.Path(sys.argv.pop(1))
@@ -68,8 +70,8 @@ def quickstart() -> str:
 
 def auto() -> str:
     methods = ("auto", *RIVALS)
-    scores = pd.DataFrame({name: _ours(name, entry, methods)[0] for name, entry in suite.by_class().items()}).T
-    scores = scores[list(methods)]
+    by_name = {name: _ours(name, entry, methods, AUTO_REPEATS)[0] for name, entry in suite.by_class().items()}
+    scores = pd.DataFrame(by_name).T[list(methods)]
     scores["auto − best"] = scores["auto"] - scores[list(RIVALS)].max(axis=1)
     scores.loc["mean"] = scores.mean()
     rows = [[name, *(f"{value:.3f}" for value in row)] for name, row in scores.iterrows()]
@@ -92,12 +94,15 @@ def _validation_scores() -> list[dict[str, Any]]:
         return portfolio.scores(Path(os.environ.get("XMSEARCH_PORTFOLIO_SCORES", scratch)))
 
 
-def _ours(name: str, entry: dict[str, Any], methods: tuple[str, ...]) -> tuple[dict[str, float], float]:
+def _ours(
+    name: str, entry: dict[str, Any], methods: tuple[str, ...], repeats: int = REPEATS
+) -> tuple[dict[str, float], float]:
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "portfolio.json")
         portfolio.write(portfolio.learn(_validation_scores(), without=name), file)
         # The release did not keep copies of a row together. Without that, both get the same splits.
-        return _command(_study(name, entry | {"copies": False}, methods), ["-c", _WITH_PORTFOLIO, str(file)], {})
+        study = _study(name, entry | {"copies": False}, methods) | {"repeats": repeats}
+        return _command(study, ["-c", _WITH_PORTFOLIO, str(file)], {})
 
 
 def _study(name: str, entry: dict[str, Any], methods: tuple[str, ...]) -> dict[str, Any]:
