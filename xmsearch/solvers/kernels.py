@@ -166,7 +166,7 @@ def fit_kernel(
     if not width > 0:
         raise InputError(f"the kernel width must be above 0, not {width!r}")
     marks, distances, mean = fit_distances(rows, kind, landmarks)
-    gamma = 1 / (width * mean) if mean > 0 else 0.0
+    gamma = kernel_gamma(width, mean)
     kernel = distances if distances.flags.writeable else np.empty_like(distances)  # shared distances are read-only
     means = np.zeros(kernel.shape[1])
     for block in row_blocks(len(kernel), kernel.shape[1], _CACHED):
@@ -213,6 +213,11 @@ def make_landmarks(rows: np.ndarray, kind: str, landmarks: np.ndarray | None) ->
     if landmarks is not None and len(landmarks) ** 2 > MAX_ENTRIES:
         raise InputError(f"a {len(landmarks)} × {len(landmarks)} kernel is too large; set a lower rank")
     return _landmarks(rows if landmarks is None else rows[landmarks], resolve_kernel(kind, rows))
+
+
+def kernel_gamma(width: float, mean_distance: float) -> float:
+    """The rate of decay for a width that is a multiple of the mean training distance. 0 if the rows are all alike."""
+    return 1 / (width * mean_distance) if mean_distance > 0 else 0.0
 
 
 def kernel_values(distances: np.ndarray, kind: str, gamma: float, out: np.ndarray | None = None) -> np.ndarray:

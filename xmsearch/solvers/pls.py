@@ -13,7 +13,7 @@ import scipy.linalg
 
 from xmsearch.core.blocks import row_blocks
 from xmsearch.core.memo import shared
-from xmsearch.solvers.kernels import KernelMap, fit_kernel, kernel_values, pick_landmarks, square_root
+from xmsearch.solvers.kernels import KernelMap, fit_kernel, kernel_gamma, kernel_values, pick_landmarks, square_root
 from xmsearch.solvers.low_rank import Products, fit_landmarks, gram_root
 from xmsearch.solvers.principal import column_means
 
@@ -91,7 +91,7 @@ def _low_rank_pls(
 ) -> KernelRegression:
     """PLS sees its inputs K only through KᵀK and KᵀT, so a square root of KᵀK stands in for all the samples."""
     marks, mean_distance = fit_landmarks(rows, kind, landmarks)
-    gamma = 1 / (width * mean_distance) if mean_distance > 0 else 0.0
+    gamma = kernel_gamma(width, mean_distance)
     products, mean_target, total = Products.empty(len(landmarks), targets.shape[1]), column_means(targets), 0.0
     for block in marks.slices(len(rows)):
         centred = targets[block] - mean_target
