@@ -101,12 +101,12 @@ def _ours(
         file = Path(scratch, "portfolio.json")
         portfolio.write(portfolio.learn(_validation_scores(), without=name), file)
         # The release did not keep copies of a row together. Without that, both get the same splits.
-        study = _study(name, entry | {"copies": False}, methods) | {"repeats": repeats}
+        study = _study(name, entry | {"copies": False}, methods, repeats)
         return _command(study, ["-c", _WITH_PORTFOLIO, str(file)], {})
 
 
-def _study(name: str, entry: dict[str, Any], methods: tuple[str, ...]) -> dict[str, Any]:
-    return {"repeats": REPEATS, "datasets": {name: entry}, "methods": list(methods)}
+def _study(name: str, entry: dict[str, Any], methods: tuple[str, ...], repeats: int = REPEATS) -> dict[str, Any]:
+    return {"repeats": repeats, "datasets": {name: entry}, "methods": list(methods)}
 
 
 def _command(study: dict[str, Any], program: list[str], environment: dict[str, str]) -> tuple[dict[str, float], float]:
