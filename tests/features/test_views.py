@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import scipy.stats
 from scipy.sparse import csr_array
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -72,6 +73,16 @@ def test_only_what_can_change_a_view_is_searched():
     assert set(views.choices(view(csr_array(counts)), rows)) == {"standardize", "unit", "sqrt", "tfidf"}
     assert set(views.choices(view(counts.clip(0, 1)), rows)) == {"standardize", "unit", "tfidf"}
     assert views.choices(encoded(Media("text", TEXTS), "tfidf"), rows[:5]) == {}
+
+
+@pytest.mark.parametrize("stored", [np.asarray, csr_array])
+@pytest.mark.parametrize("unit", [1e-120, 1, 1e120])
+def test_a_square_root_is_not_searched_where_the_long_tail_is_of_small_values(stored, unit):
+    ink, rows = np.random.default_rng(0).beta(1, 4, (1200, 9)), np.arange(1200)
+    assert scipy.stats.skew(np.sqrt(1 - ink)).mean() < scipy.stats.skew(1 - ink).mean() < -0.5
+    assert "sqrt" not in views.choices(view(stored(unit * (1 - ink))), rows)
+    assert "sqrt" in views.choices(view(stored(unit * ink)), rows)
+    assert "sqrt" in views.choices(view(stored(unit * (1 + ink - ink[::-1]))), rows)
 
 
 def test_each_of_a_list_of_encoders_can_be_chosen(tmp_path):

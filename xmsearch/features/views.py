@@ -18,6 +18,10 @@ DENSE_UP_TO = 2**25
 """A sparse view with no more entries than this, zeros included, is treated as a dense one: 256 MB as float64."""
 NARROW = 1000
 """So is one with no more columns than this, which an SVD would not make smaller."""
+_LEAST_SKEWNESS = -0.25
+"""A square root pulls in a tail of large values. Below this the tail is of small ones, as with ink on white paper, and
+a root would stretch it."""
+_SKEWNESS_ROWS = 500
 
 
 def learn(view: View, rows: np.ndarray, options: Mapping[str, Any]) -> tuple[Preprocessor, np.ndarray]:
@@ -78,11 +82,20 @@ def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
     mostly_zero = np.count_nonzero(values) < len(rows) * matrix.shape[1] / 2
     worthwhile = {
         "standardize": not _stays_sparse(matrix),  # there it would blow up the rarest columns
-        "sqrt": nonnegative and not binary,
+        "sqrt": nonnegative and not binary and (mostly_zero or _skewness(training) > _LEAST_SKEWNESS),
         "unit": matrix.shape[1] > 2,
         "tfidf": nonnegative and mostly_zero and matrix.shape[1] > 2 and encoder is None,
     }
     return found | {name: [False, True] for name, worth in worthwhile.items() if worth}
+
+
+def _skewness(rows: Any) -> float:
+    """Of all the values' deviations from their features' means, in a sample of the rows."""
+    sample = rows[:: 1 + rows.shape[0] // _SKEWNESS_ROWS]
+    sample = np.asarray(sample.toarray() if is_sparse(sample) else sample, np.float64)
+    deviations = sample - sample.mean(axis=0)
+    deviations /= deviations.std() or 1  # first, so that no cube overflows
+    return float(np.mean(deviations * deviations * deviations))
 
 
 def notes(view: View) -> tuple[str, ...]:
