@@ -17,7 +17,7 @@ from xmsearch.solvers.lasso import SOLVERS, check_solver
 from xmsearch.solvers.scaling import Scaling, fit_scaling
 
 ALPHAS = Range(0.005, 0.3, log=True)
-ALPHAS_FOR_UNSEEN, L2_FOR_UNSEEN = Range(2e-4, 0.03, log=True), Range(1e-3, 1.0, log=True)
+ALPHAS_FOR_UNSEEN, L2_FOR_UNSEEN = Range(2e-4, 0.03, log=True), Range(0.03, 1.0, log=True)
 """An unseen class is matched as a mixture of the training ones. That takes dense codes, which a ridge steadies."""
 MAX_SEARCHED_ATOMS = 256
 
