@@ -3,6 +3,7 @@
 name: cuhk
 repeats: 10
 metrics: [rank1]
+search: {each_repeat: true}   # with 88 subjects, one search can be lucky or unlucky by several points
 
 datasets:
   cuhk: {source: cuhk}

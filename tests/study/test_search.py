@@ -6,12 +6,18 @@ import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 
+from tests.reports.reading import sections
 from tests.toy import GIVEN, METHOD, REDRAWN, TOY, drive, write_data, write_study
+from xmsearch.reports.formats.markdown import render
 
 
 def assert_same(first, second):
     assert_frame_equal(first.trials, second.trials, check_exact=True)
     assert_frame_equal(first.results, second.results, check_exact=True)
+
+
+def scores_page(results):
+    return render(sections(results)["Test scores"])
 
 
 def params(results):
@@ -214,3 +220,28 @@ def test_a_broken_method_stops_early_while_the_others_finish(tmp_path):
     counts = results.summary.groupby("method")[["n", "failed"]].max()
     assert counts.loc["broken"].tolist() == [0, 3] and counts.loc["toy"].tolist() == [3, 0]
     assert drive(study)[1] == 0 < drive(study, retry_failed=True)[1]
+
+
+def test_each_repeat_can_search_a_fixed_split_for_itself(tmp_path):
+    def run(**search):
+        return drive(write_study(tmp_path, search={"trials": 6} | search))[0]
+
+    once = run()
+    assert "searched once" in scores_page(once)
+    apart = run(each_repeat=True)
+    searches = [trials["value"].tolist() for _, trials in apart.trials.groupby("split", sort=False)]
+    assert len(searches) == 3 and len({values[0] for values in searches}) == 3  # the same start, on other folds
+    assert once.trials["value"].tolist() in searches
+    assert "searched once" not in scores_page(apart)
+    assert apart.records[0].manifest.datasets["d"].fixed_test  # so methods are still compared query by query
+    for repeat in range(3):
+        assert_frame_equal(apart.rows("d", repeat=repeat), once.rows("d", repeat=0))
+
+
+@pytest.mark.parametrize("dataset", [REDRAWN, GIVEN | {"train_sizes": [60]}])
+def test_each_repeat_changes_nothing_where_every_repeat_has_its_own_training_set(tmp_path, dataset):
+    first, _ = drive(write_study(tmp_path, datasets={"d": dataset}, search={"trials": 3}))
+    assert "searched once" not in scores_page(first)
+    again, refitted = drive(write_study(tmp_path, datasets={"d": dataset}, search={"trials": 3, "each_repeat": True}))
+    assert_same(first, again)
+    assert refitted == 0

@@ -33,6 +33,17 @@ def splits(dataset: Dataset, spec: DatasetSpec, seed: int, repeats: int) -> list
     return result
 
 
+def named_apart(repeats: list[list[Split]]) -> list[list[Split]]:
+    """A split that the first repeat has too gets a name of its own in each later one, and so its own search."""
+    first, *later = repeats
+    taken = {split.name for split in first}
+
+    def apart(split: Split, repeat: int) -> Split:
+        return replace(split, name=f"{repeat}-{split.name}") if split.name in taken else split
+
+    return [first, *([apart(split, repeat) for split in drawn] for repeat, drawn in enumerate(later, 1))]
+
+
 def folds(dataset: Dataset, split: Split, k: int, seed: int, rounds: int = 1) -> list[Split]:
     """``k`` validation folds of the training rows, which imitate the test and use none of its rows or its gallery's.
 

@@ -91,6 +91,11 @@ class Series:
         return [self.record.manifest.datasets[cell.dataset] for cell in self.cells]
 
     @property
+    def shares_a_search(self) -> bool:
+        """Whether several repeats test the winner of one search."""
+        return bool(self.trials) and any(info.splits[0] in info.splits[1:] for info in self.infos)
+
+    @property
     def is_family(self) -> bool:
         return self.dataset != self.cells[0].dataset
 

@@ -97,7 +97,7 @@ class CellPlan:
         """A hash of all that the trials depend on. Their number is not part of it."""
         space = self.spaces[split]
         dimensions = {name: asdict(dimension) for name, dimension in space.dimensions.items()}
-        settings = self.study.search.model_dump(exclude={"trials", "objective"})
+        settings = self.study.search.model_dump(exclude={"trials", "objective", "each_repeat"})
         first = [self.validation_fit(split, fold, space.first_trial()).key for fold in range(len(self.folds[split]))]
         return digest(first, self.method.fixed, dimensions, space.starts, settings, self.seed(split, "search"))
 

@@ -11,7 +11,7 @@ from xmsearch.core.hashing import digest, seed_from
 from xmsearch.core.matcher import Matcher
 from xmsearch.core.space import DataProfile
 from xmsearch.data.catalog import SOURCES
-from xmsearch.data.splits import default_rounds, folds, splits
+from xmsearch.data.splits import default_rounds, folds, named_apart, splits
 from xmsearch.features import views
 from xmsearch.fitting.inputs import training_rows
 from xmsearch.fitting.request import Material
@@ -28,6 +28,8 @@ class Partition:
     def __init__(self, dataset: Dataset, source: str, study: StudySpec) -> None:
         self.dataset, self.source, self._study = dataset, source, study
         repeats = splits(dataset, study.datasets[source], study.seed, study.repeats)
+        if study.search.each_repeat:
+            repeats = named_apart(repeats)
         self.repeats = [[split.name for split in repeat] for repeat in repeats]
         self.splits = {split.name: split for repeat in repeats for split in repeat}
         self.materials: dict[str, Material] = {}

@@ -151,6 +151,7 @@ class SearchSpec(_Strict):
     window: int = Field(default=4, ge=1, le=100_000)
     prune: bool = True
     evidence: float = Field(default=0.95, ge=0.5, lt=1)
+    each_repeat: bool = False
     objective: Metric | None = None
 
 
