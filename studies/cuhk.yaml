@@ -3,7 +3,9 @@
 name: cuhk
 repeats: 10
 metrics: [rank1]
-search: {each_repeat: true}   # with 88 subjects, one search can be lucky or unlucky by several points
+# One search on 88 subjects can be lucky or unlucky by several points.
+# Ten take about 35 core minutes. Delete the next line to have one.
+search: {each_repeat: true}
 
 datasets:
   cuhk: {source: cuhk}

@@ -122,7 +122,7 @@ def _table(
         table.notes.append("det.: the method is deterministic and the split is fixed, so it was fitted once.")
     if any(series.shares_a_search for series in board.series.values()):
         table.notes.append(
-            "The split is fixed and was searched once, so the std leaves out the search's own luck. To include it, "
+            "The split is fixed and was searched once, so the search's own luck does not show. To include it, "
             "set each_repeat: true under search."
         )
     if any(series.final.n_failed for series in board.series.values()):
