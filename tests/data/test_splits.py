@@ -10,7 +10,7 @@ from xmsearch.core.dataset import Dataset, Rows, Split, View
 from xmsearch.core.errors import InputError
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
-from xmsearch.data.splits import default_rounds, folds, splits
+from xmsearch.data.splits import default_rounds, folds, named_apart, splits
 
 LABELS = np.random.default_rng(0).permutation(np.repeat(np.arange(8), 15))
 EVERY = Split("all", Rows(np.arange(120), np.arange(120)), Rows(np.arange(0), np.arange(0)))
@@ -156,3 +156,12 @@ def test_a_few_unseen_classes_get_a_second_round_of_folds():
     assert plain(made[:3]) == plain(folds(dataset, EVERY, 3, 0))
     assert len({tuple(fold.test.x) for fold in made}) == 6
     assert np.bincount(np.concatenate([fold.test.x for fold in made])).tolist() == [2] * 120
+
+
+def test_named_apart_gives_every_repeat_its_own_names_and_keeps_the_rows():
+    left_out = splits(make(), spec(split={"leave_one_class_out": True}), 0, 3)
+    apart = named_apart(left_out)
+    names = [split.name for repeat in apart for split in repeat]
+    assert len(set(names)) == len(names) == 3 * len(left_out[0])
+    assert apart[0] == left_out[0]
+    assert all(new.train is old.train and new.test is old.test for new, old in zip(apart[2], left_out[2], strict=True))
