@@ -100,7 +100,23 @@ class CCA(SpectralMatcher):
         return {"n_components": components, "ridge": Range(1e-4, 10.0, log=True), "weighting": WEIGHTING}
 
 
-class MeanCCA(CCA):
+class _CCAOfClasses(CCA):
+    """CCA whose number of components follows the classes by default."""
+
+    citation: ClassVar[str] = ""
+
+    def __init__(
+        self,
+        *,
+        n_components: int | float | None = None,
+        ridge: float = 0.1,
+        weighting: float = 0.0,
+        measure: str = "cosine",
+    ) -> None:
+        super().__init__(n_components=n_components, ridge=ridge, weighting=weighting, measure=measure)
+
+
+class MeanCCA(_CCAOfClasses):
     """CCA on the pairs of class means, every class counting alike. It needs no pairs.
 
     Parameters
@@ -128,16 +144,6 @@ class MeanCCA(CCA):
     needs_pairs: ClassVar[bool] = False
     citation: ClassVar[str] = CLUSTER_CCA
 
-    def __init__(
-        self,
-        *,
-        n_components: int | float | None = None,
-        ridge: float = 0.1,
-        weighting: float = 0.0,
-        measure: str = "cosine",
-    ) -> None:
-        super().__init__(n_components=n_components, ridge=ridge, weighting=weighting, measure=measure)
-
     def _moments(self, data: Training) -> list[Moments]:
         data = data.one_row_a_label()
         common = np.intersect1d(data.labels_x, data.labels_y)
@@ -146,7 +152,7 @@ class MeanCCA(CCA):
         return super()._moments(data._replace(X=x, Y=y))
 
 
-class ClusterCCA(CCA):
+class ClusterCCA(_CCAOfClasses):
     """CCA on every same-class (x, y), without listing them. It needs no pairs.
 
     Class c holds the share p_c ∝ n_c^x n_c^y of the pairs. Then Σxy = Σ_c p_c m_c^x m_c^yᵀ for class means m, and a
@@ -176,16 +182,6 @@ class ClusterCCA(CCA):
 
     needs_pairs: ClassVar[bool] = False
     citation: ClassVar[str] = CLUSTER_CCA
-
-    def __init__(
-        self,
-        *,
-        n_components: int | float | None = None,
-        ridge: float = 0.1,
-        weighting: float = 0.0,
-        measure: str = "cosine",
-    ) -> None:
-        super().__init__(n_components=n_components, ridge=ridge, weighting=weighting, measure=measure)
 
     def _moments(self, data: Training) -> list[Moments]:
         data = data.one_row_a_label()

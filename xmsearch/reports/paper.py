@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from string import ascii_lowercase
 from typing import NamedTuple
 
 import pandas as pd
@@ -149,8 +148,7 @@ class PaperTable:
     def _caveats(self) -> dict[str, str]:
         """A letter for each footnote."""
         cells = [cell for name in self.rows for series in self._series(name) for cell in series.cells]
-        notes = dict.fromkeys(note for cell in cells for note in cell.notes)
-        return {note: ascii_lowercase[place % 26] * (place // 26 + 1) for place, note in enumerate(notes)}
+        return wording.footnote_letters(note for cell in cells for note in cell.notes)
 
     def _explanation(self) -> Iterator[str]:
         """What a caption should say."""

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
 from typing import Any
 
 MISSING = "–"
@@ -101,6 +102,11 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     """``a, b and c``, cut short if there are many."""
     shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def footnote_letters(notes: Iterable[str]) -> dict[str, str]:
+    """For each distinct note, in order: a to z, then aa to zz."""
+    return {note: ascii_lowercase[place % 26] * (place // 26 + 1) for place, note in enumerate(dict.fromkeys(notes))}
 
 
 def cut(text: str, most: int) -> str:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from string import ascii_lowercase
 
 from xmsearch.reports import wording
 from xmsearch.reports.document import Block, Column, Section, Table, TableCell
@@ -49,8 +48,7 @@ def blocks(board: Leaderboard) -> Iterator[Block]:
 def caveats(methods: Mapping[str, Series]) -> tuple[dict[str, str], list[str]]:
     """The footnote marks of each method, and the footnotes."""
     texts = {label: [note for cell in series.cells for note in cell.notes] for label, series in methods.items()}
-    distinct = dict.fromkeys(note for notes in texts.values() for note in notes)
-    letters = {note: ascii_lowercase[place % 26] * (place // 26 + 1) for place, note in enumerate(distinct)}
+    letters = wording.footnote_letters(note for notes in texts.values() for note in notes)
     marks = {label: ",".join(sorted({letters[note] for note in notes})) for label, notes in texts.items()}
     return marks, [f"{letter}: {note}" for note, letter in letters.items()]
 
