@@ -30,9 +30,9 @@ from xmsearch.study.plan import make_plan
 from xmsearch.study.setting import PREPROCESSING, shared_name
 
 CANDIDATES = {"gcdl1": 63, "rlpls": 81, "kccca": 54, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
-CANDIDATES |= {"mcca": 9, "kmcca": 18, "gmlda": 18, "gmmfa": 18, "mvda": 18, "mvda_vc": 18}
+CANDIDATES |= {"mcca": 9, "kmcca": 18, "gmlda": 18, "gmmfa": 18, "mvda": 18, "mvda_vc": 18, "dcca": 18, "dscmr": 18}
 CANDIDATES_FOR_ITEMS = {"gcdl1": 45, "kcca": 18, "ccca": 9, "cca": 9, "procrustes": 9}
-CANDIDATES_FOR_ITEMS |= dict.fromkeys(("csc", "scdl", "cdl", "slim2"), 18)
+CANDIDATES_FOR_ITEMS |= dict.fromkeys(("csc", "scdl", "cdl", "slim2", "dcca"), 18)
 RECIPES = (
     *("", "standardize", "unit", "sqrt", "sqrt unit", "sqrt standardize"),
     *("unit standardize", "tfidf unit", "sqrt tfidf unit"),

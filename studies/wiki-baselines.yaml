@@ -1,4 +1,4 @@
-# RL-PLS paper, Table 1: MAP on Wiki with SIFT and LDA features, with the same search for every method.
+# RL-PLS paper, Table 1: MAP on Wiki with SIFT and LDA features, with every method's default search.
 # Each method runs as published, and again as `name+` with our additions open to the search.
 name: wiki-baselines
 repeats: 10

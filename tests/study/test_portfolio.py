@@ -35,6 +35,32 @@ def test_a_search_keeps_50_trials_where_each_tries_one_setting(tmp_path, changes
     assert [cell.n_trials for cell in make_plan(read_study(study)).manifest.cells] == [50]
 
 
-def test_a_method_keeps_50_trials_on_a_kind_of_data_for_which_it_has_no_portfolio(tmp_path):
-    study = write_study(tmp_path, methods={"procrustes": {}, "cca": {}}, search={})
-    assert [cell.n_trials for cell in make_plan(read_study(study)).manifest.cells] == [50, 6]
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ({"use": "cca"}, 6),
+        ({"use": "procrustes"}, 16),
+        ({"use": "PLS"}, 16),
+        ({"use": "cdl"}, 50),
+        ({"use": "pls", "published": True}, 50),
+        ({"use": "pls", "also_search": {"n_components": [2, 3]}}, 50),
+    ],
+)
+def test_the_default_budget_for_finding_classes(tmp_path, entry, expected):
+    study = write_study(tmp_path, methods={"m": entry}, search={})
+    assert [cell.n_trials for cell in make_plan(read_study(study)).manifest.cells] == [expected]
+
+
+def test_with_few_items_a_method_without_a_portfolio_keeps_50_trials(tmp_path):
+    pairs = {"source": "files", "views": {"a": "d.npz:a_train", "b": "d.npz:b_train"}}
+    study = write_study(tmp_path, methods={"pls": {}, "cca": {}}, datasets={"d": pairs}, search={})
+    assert [cell.n_trials for cell in make_plan(read_study(study)).manifest.cells] == [50, 16]
+
+
+@pytest.mark.deep
+def test_a_network_starts_from_its_portfolio_and_keeps_50_trials(tmp_path):
+    pytest.importorskip("torch")
+    (cell,) = make_plan(read_study(write_study(tmp_path, methods={"dscmr": {}}, search={}))).cells
+    place = json.loads(portfolio.FILE.read_text())["DSCMR"]["classes, dense"][0]["learning_rate"]
+    assert cell.spaces[cell.first_split].first_trial()["learning_rate"] == pytest.approx(1e-4 * 100**place, rel=0.01)
+    assert cell.n_trials[cell.first_split] == 50

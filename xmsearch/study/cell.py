@@ -13,6 +13,7 @@ from xmsearch.evaluation.names import SOFT_RANK1, Metric
 from xmsearch.execution.job import Job
 from xmsearch.features import views
 from xmsearch.fitting.request import Fit, Watch
+from xmsearch.study.budget import default_trials
 from xmsearch.study.grid import Grid
 from xmsearch.study.method import Method
 from xmsearch.study.metrics import StudyMetrics
@@ -22,9 +23,6 @@ from xmsearch.study.setting import Setting
 from xmsearch.study.spaces import SearchSpace
 from xmsearch.study.spec import MAX_TRIALS, StudySpec
 
-TRIALS_WITH_PORTFOLIO = {"classes": 6, "items": 8, "few items": 16}
-"""By what the queries look for."""
-TRIALS_WITHOUT = 50
 _TO_THE_END = Watch(patience=2**31)
 
 
@@ -70,11 +68,7 @@ class CellPlan:
             return len(space.encoders)
         if asked:
             return max(asked, len(space.encoders))
-        budget = TRIALS_WITHOUT
-        # So few trials are enough only where each tries many settings on its one training.
-        if space.has_portfolio and space.refines and not method.stated:
-            budget = TRIALS_WITH_PORTFOLIO[space.situation.sought]
-        return budget + len(space.encoders) - 1
+        return default_trials(method, space) + len(space.encoders) - 1
 
     def fitting_trials(self, split: str, asked: int) -> int:
         """The trials of a search that is given this budget. Trying each encoder is extra, and a grid has an end."""
