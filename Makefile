@@ -22,7 +22,7 @@ lint: $(VENV)/.installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: $(VENV)/.installed-benchmarks
+benchmarks: $(VENV)/.installed-benchmarks $(VENV)/.installed-deep
 	$(BIN)/python -m benchmarks
 
 $(BIN)/pip:
