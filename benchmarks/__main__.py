@@ -16,6 +16,8 @@ SECTIONS = {
     "search": "search.run",
     "quickstart": "search.quickstart",
     "auto": "search.auto",
+    "budgets": "budgets.baselines",
+    "network-budgets": "budgets.networks",
     "steps": "steps.run",
     "encoding": "encoding.run",
     "index": "index.run",

@@ -1,6 +1,7 @@
 """Timing, and the table that the benchmarks print."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -44,13 +45,22 @@ def ratios(rows: Iterable[Row]) -> str:
     return table(["Work", "Beside", "Ours, s", "Theirs, s", "Ratio", "Target", "Quality"], map(cells, rows))
 
 
+def peak_memory() -> int:
+    """Of this process, in bytes."""
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # On Linux that figure starts at the parent's peak.
+    kibibytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return int(kibibytes) * 1024
+
+
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float, int]:
     """Call a module's function in a new interpreter. Returns its JSON result, the seconds, and peak memory in bytes."""
     code = (
-        f"import json, resource, sys; from {function.__module__} import {function.__name__} as function\n"
+        f"import json, sys; from {function.__module__} import {function.__name__} as function\n"
+        "from benchmarks.harness import peak_memory\n"
         "result = function(*json.loads(sys.argv[1]))\n"
-        "peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == 'darwin' else 1024)\n"
-        "print('\\n' + json.dumps([result, peak]))"
+        "print('\\n' + json.dumps([result, peak_memory()]))"
     )
     seconds, ended = best_time(
         lambda: subprocess.run([sys.executable, "-c", code, json.dumps(arguments)], **_CAPTURE), 1

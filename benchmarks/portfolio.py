@@ -16,23 +16,42 @@ import time
 from collections import defaultdict
 from operator import ne
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmarks import suite
 from xmsearch.core.space import Choice, Range
 from xmsearch.execution.workers import Workers
 from xmsearch.fitting.outcome import Outcome
 from xmsearch.fitting.request import Fit
+from xmsearch.methods import BUILT_IN
 from xmsearch.study import portfolio
 from xmsearch.study.cell import CellPlan
 from xmsearch.study.file import read_study
 from xmsearch.study.plan import make_plan
 from xmsearch.study.setting import PREPROCESSING, shared_name
 
-CANDIDATES = {"gcdl1": 63, "rlpls": 81, "kccca": 54, "ccca": 9, "cca": 9, "posterior": 9, "logistic": 18}
-CANDIDATES |= {"mcca": 9, "kmcca": 18, "gmlda": 18, "gmmfa": 18, "mvda": 18, "mvda_vc": 18, "dcca": 18, "dscmr": 18}
-CANDIDATES_FOR_ITEMS = {"gcdl1": 45, "kcca": 18, "ccca": 9, "cca": 9, "procrustes": 9}
-CANDIDATES_FOR_ITEMS |= dict.fromkeys(("csc", "scdl", "cdl", "slim2", "dcca"), 18)
+
+class Candidates(NamedTuple):
+    """How many settings of each method are scored, by what a task's queries look for."""
+
+    for_classes: dict[str, int]
+    for_items: dict[str, int]
+
+    def of_classes(self, *methods: str) -> "Candidates":
+        """Only those that these methods need to find classes."""
+        return Candidates({use: self.for_classes[use] for use in methods}, {})
+
+
+CANDIDATES = Candidates(
+    for_classes={
+        **{"gcdl1": 63, "rlpls": 81, "kccca": 54, "ccca": 9, "cca": 9, "mcca": 9, "posterior": 9},
+        **dict.fromkeys(("logistic", "kmcca", "gmlda", "gmmfa", "mvda", "mvda_vc", "dcca", "dscmr"), 18),
+    },
+    for_items={
+        **{"gcdl1": 45, "ccca": 9, "cca": 9, "procrustes": 9},
+        **dict.fromkeys(("kcca", "csc", "scdl", "cdl", "slim2", "dcca"), 18),
+    },
+)
 RECIPES = (
     *("", "standardize", "unit", "sqrt", "sqrt unit", "sqrt standardize"),
     *("unit standardize", "tfidf unit", "sqrt tfidf unit"),
@@ -71,14 +90,10 @@ def _choice(name: str, dimension: Any, place: float) -> Any:
     return choices[int(place * len(choices))]
 
 
-def score_task(task: str, entry: dict[str, Any]) -> list[Row]:
+def score_task(task: str, entry: dict[str, Any], counts: dict[str, int]) -> list[Row]:
     """Each candidate's validation score, after what one training can choose."""
-    by_class = ("labels" in entry) and "split" not in entry
-    counts = CANDIDATES if by_class else CANDIDATES_FOR_ITEMS
-    study = {"repeats": 1, "datasets": {task: entry}, "methods": {use: {} for use in counts}}
+    study = {"repeats": 1, "datasets": {task: suite.cut_down(entry, MOST_ITEMS)}, "methods": list(counts)}
     plan = make_plan(read_study(study))
-    if next(iter(plan.manifest.datasets.values())).n_train > MOST_ITEMS:
-        plan = make_plan(read_study(study | {"datasets": {task: entry | {"train_sizes": [MOST_ITEMS]}}}))
     pool, rows = Workers(None, 0).pool(0), []
     for number in range(max(counts.values())):  # candidates of one recipe share their preprocessed rows
         for cell in (part for each in plan.cells for part in each.parts if number < counts[each.name]):
@@ -121,7 +136,7 @@ def _stored(dimension: Range | Choice, value: Any) -> Any:
 
 def learn(rows: list[Row], without: str = "") -> dict[str, dict[str, list[Stored]]]:
     """The portfolios, by method and situation, from every task but those of the source ``without``."""
-    rows = [row for row in rows if row["task"].partition("-")[0] != without]
+    rows = [row for row in rows if suite.source(row["task"]) != without]
     learned: dict[str, dict[str, list[Stored]]] = defaultdict(dict)
     for method, by_class in sorted({(row["method"], row["situation"][0]) for row in rows}):
         alike = [row for row in rows if (row["method"], row["situation"][0]) == (method, by_class)]
@@ -170,15 +185,19 @@ def _with_consensus(rows: list[Row], weights: dict[str, float]) -> Stored:
     return own | agreed
 
 
-def scores(folder: Path) -> list[Row]:
+def scores(folder: Path, candidates: Candidates) -> list[Row]:
     """Every task's rows. Those that are in the folder are not computed again."""
     folder.mkdir(parents=True, exist_ok=True)
     rows = []
     for task, entry in suite.tasks().items():
-        file = folder / f"{task}.json"
-        if not file.exists():
-            file.write_text(json.dumps(score_task(task, entry)))
-        rows += json.loads(file.read_text())
+        by_class = "labels" in entry and "split" not in entry
+        counts = candidates.for_classes if by_class else candidates.for_items
+        files = {use: folder / f"{task}.{use}.json" for use in counts}
+        missing = {use: count for use, count in counts.items() if not files[use].exists()}
+        scored = score_task(task, entry, missing) if missing else []
+        for use in missing:
+            files[use].write_text(json.dumps([row for row in scored if row["method"] == BUILT_IN[use].class_name]))
+        rows += [row for file in files.values() for row in json.loads(file.read_text())]
     return rows
 
 
@@ -197,4 +216,4 @@ def write(portfolios: dict[str, dict[str, list[Stored]]], file: Path) -> None:
 
 
 if __name__ == "__main__":
-    write(learn(scores(Path(sys.argv[1]))), portfolio.FILE)
+    write(learn(scores(Path(sys.argv[1]), CANDIDATES)), portfolio.FILE)

@@ -1,17 +1,14 @@
 """The default search on data sets that its portfolio has not seen: beside the first release's, and ``auto``.
 
 Each data set of the suite is left out in turn, and the portfolio is learned from the others' validation scores.
-``XMSEARCH_PORTFOLIO_SCORES`` may name the folder in which ``benchmarks.portfolio`` kept those.
 """
 
 import os
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -20,8 +17,9 @@ from typing import Any
 import pandas as pd
 from ruamel.yaml import YAML
 
-from benchmarks import portfolio, suite
-from benchmarks.harness import table, write_study
+from benchmarks import left_out, suite
+from benchmarks.harness import table
+from benchmarks.portfolio import CANDIDATES, Row
 
 RELEASE = "0bd37f5"
 METHODS = ("gcdl1", "rlpls", "ccca", "kccca")
@@ -29,19 +27,16 @@ RIVALS = (*METHODS, "posterior", "logistic")
 REPEATS = int(os.environ.get("XMSEARCH_BENCHMARK_REPEATS", "1"))
 AUTO_REPEATS = 3 * REPEATS
 """On one split of a small set, the best of several methods is mostly the luckiest."""
-_WITH_PORTFOLIO = """
-import sys, pathlib, xmsearch.cli, xmsearch.study.portfolio as portfolio
-portfolio.FILE = pathlib.Path(sys.argv.pop(1))
-xmsearch.cli.main()
-"""
 
 
 def run() -> str:
+    validation = left_out.validation_scores(CANDIDATES.of_classes(*METHODS))
     rows, scores, seconds = [], [], []
     with _release() as release:
         for name, entry in suite.by_class().items():
-            ours, our_seconds = _ours(name, entry, METHODS)
-            theirs, their_seconds = _command(_study(name, entry, METHODS), ["-m", "xmsearch"], {"PYTHONPATH": release})
+            ours, our_seconds = _ours(name, entry, METHODS, REPEATS, validation)
+            study = _study(name, entry, METHODS, REPEATS)
+            theirs, their_seconds = left_out.run_afresh(study, left_out.XMSEARCH, PYTHONPATH=release)
             scores.append((ours, theirs))
             seconds.append((our_seconds, their_seconds))
             pairs = (f"{ours[method]:.3f} / {theirs[method]:.3f}" for method in METHODS)
@@ -63,14 +58,17 @@ def quickstart() -> str:
         ours["datasets"]["digits"]["copies"] = False
         theirs = YAML(typ="safe").load(Path(release, "studies/quickstart.yaml"))
         for version, study, environment in (("now", ours, {}), (RELEASE, theirs, {"PYTHONPATH": release})):
-            scores, seconds = _command(study | {"name": "bench"}, ["-m", "xmsearch"], environment)
+            scores, seconds = left_out.run_afresh(study | {"name": "bench"}, left_out.XMSEARCH, **environment)
             rows.append([version, f"{scores['gcdl1']:.3f}", f"{scores['rlpls']:.3f}", f"{seconds:.0f}"])
     return table(["Test MAP", "gcdl1", "rlpls", "Seconds"], rows)
 
 
 def auto() -> str:
     methods = ("auto", *RIVALS)
-    by_name = {name: _ours(name, entry, methods, AUTO_REPEATS)[0] for name, entry in suite.by_class().items()}
+    validation = left_out.validation_scores(CANDIDATES.of_classes(*RIVALS, "cca"))  # auto races cca too
+    by_name = {
+        name: _ours(name, entry, methods, AUTO_REPEATS, validation).scores for name, entry in suite.by_class().items()
+    }
     scores = pd.DataFrame(by_name).T[list(methods)]
     scores["auto − best"] = scores["auto"] - scores[list(RIVALS)].max(axis=1)
     scores.loc["mean"] = scores.mean()
@@ -88,34 +86,12 @@ def _release() -> Iterator[str]:
         yield folder
 
 
-@cache
-def _validation_scores() -> list[dict[str, Any]]:
-    with TemporaryDirectory() as scratch:
-        return portfolio.scores(Path(os.environ.get("XMSEARCH_PORTFOLIO_SCORES", scratch)))
+def _ours(name: str, entry: dict[str, Any], methods: tuple[str, ...], repeats: int, rows: list[Row]) -> left_out.Timed:
+    # The release did not keep copies of a row together. Without that, both get the same splits.
+    study = _study(name, entry | {"copies": False}, methods, repeats)
+    with left_out.program_without(name, rows) as program:
+        return left_out.run_afresh(study, program)
 
 
-def _ours(
-    name: str, entry: dict[str, Any], methods: tuple[str, ...], repeats: int = REPEATS
-) -> tuple[dict[str, float], float]:
-    with TemporaryDirectory() as scratch:
-        file = Path(scratch, "portfolio.json")
-        portfolio.write(portfolio.learn(_validation_scores(), without=name), file)
-        # The release did not keep copies of a row together. Without that, both get the same splits.
-        study = _study(name, entry | {"copies": False}, methods, repeats)
-        return _command(study, ["-c", _WITH_PORTFOLIO, str(file)], {})
-
-
-def _study(name: str, entry: dict[str, Any], methods: tuple[str, ...], repeats: int = REPEATS) -> dict[str, Any]:
+def _study(name: str, entry: dict[str, Any], methods: tuple[str, ...], repeats: int) -> dict[str, Any]:
     return {"repeats": repeats, "datasets": {name: entry}, "methods": list(methods)}
-
-
-def _command(study: dict[str, Any], program: list[str], environment: dict[str, str]) -> tuple[dict[str, float], float]:
-    """Each method's mean test MAP, and the seconds that the whole command took."""
-    with TemporaryDirectory() as folder:
-        file = write_study(Path(folder), **study)
-        command, started = [sys.executable, "-P", *program, "run", file, "--out", folder], time.perf_counter()
-        # Not in the checkout, from which Ray's workers would import.
-        subprocess.run(command, cwd=folder, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
-        seconds = time.perf_counter() - started
-        summary = pd.read_csv(Path(folder, "bench", "summary.csv")).query("direction == 'average' and metric == 'map'")
-    return summary.set_index("method")["mean"].to_dict(), seconds

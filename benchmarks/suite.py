@@ -9,6 +9,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from xmsearch.study.file import read_study
+from xmsearch.study.plan import make_plan
+
 FEW = 100
 """The items of a training set that is cut down."""
 _MATLAB = {
@@ -56,6 +59,17 @@ def tasks() -> dict[str, dict[str, Any]]:
     to_cut = {name: items[name] for name in ("movies-items", "mnist-items", "snare-items", "qmul-chairs")}
     to_cut["mnist-other-items"] = _unlabelled(_matlab("mnist", 1, 3))  # an easy task, as faces are
     return classes | items | {f"{name}-few": entry | {"train_sizes": [FEW]} for name, entry in to_cut.items()}
+
+
+def source(task: str) -> str:
+    return task.partition("-")[0]
+
+
+def cut_down(entry: dict[str, Any], most: int) -> dict[str, Any]:
+    """The entry, with a sample of its training items if it has more than these."""
+    plan = make_plan(read_study({"repeats": 1, "datasets": {"task": entry}, "methods": ["random"]}))
+    (dataset,) = plan.manifest.datasets.values()
+    return entry | {"train_sizes": [most]} if dataset.n_train > most else entry
 
 
 def _unlabelled(entry: dict[str, Any]) -> dict[str, Any]:
