@@ -52,7 +52,9 @@ def compare_normalised(queries: np.ndarray, gallery: np.ndarray, measure: str) -
     queries, gallery = queries - centre, gallery - centre
     scores = (2 * queries) @ gallery.T
     scores -= np.square(gallery).sum(axis=1)
-    scores -= np.square(queries).sum(axis=1)[:, None]
+    lengths = np.square(queries).sum(axis=1)[:, None]
+    scores -= lengths
+    scores[scores > -1e-12 * lengths] = 0  # near 0, float32 would keep the rounding error
     return scores.astype(np.float32)
 
 

@@ -65,7 +65,17 @@ def check_labels(labels: Any, n_rows: int, name: str) -> np.ndarray:
     values = np.asarray(labels)
     if values.shape[:1] != (n_rows,):
         raise InputError(f"{name} has {n_rows} rows, but its labels have shape {values.shape}")
-    return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.dtype.kind == "f" and np.isnan(values).any():
+        raise InputError(f"the labels of {name} hold NaN")
+    check_membership(values)
+    return values
+
+
+def check_membership(labels: np.ndarray) -> None:
+    if labels.ndim == 2 and not ((labels == 0) | (labels == 1)).all():
+        raise InputError("a samples × classes matrix of labels must hold only 0 and 1")
 
 
 def _one_hot(labels: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xmsearch.core.errors import InputError
+from xmsearch.core.sampling import fixed_order
 from xmsearch.evaluation.relevance import Relevance
 
 MOST_SCORES = 2**28
@@ -37,7 +38,7 @@ def custom_score(
     """
     relevance = Relevance(query_labels, gallery_labels)
     asked = np.flatnonzero(relevance.answerable)
-    order = np.random.default_rng(0).permutation(len(gallery_labels))
+    order = fixed_order(len(gallery_labels))
     scores = scores[np.ix_(asked, order)]
     if count_arguments(function) == 2:
         returned = function(scores, relevance.of(asked)[:, order])

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xmsearch.core.sampling import fixed_sample
+
 NEIGHBORS = 10
 MOST_QUERIES = 500
 
@@ -35,5 +37,5 @@ def crowding(scores: np.ndarray) -> np.ndarray:
 
 
 def training_queries(n_rows: int) -> np.ndarray:
-    """Which training rows serve as queries: all, or evenly spaced ones."""
-    return np.linspace(0, n_rows - 1, min(n_rows, MOST_QUERIES)).astype(int)
+    """Which training rows serve as queries: all, or a sample."""
+    return fixed_sample(n_rows, MOST_QUERIES)

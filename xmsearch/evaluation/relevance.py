@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from xmsearch.core.blocks import row_blocks
 from xmsearch.core.errors import InputError
+from xmsearch.core.training import check_membership
 
 BLOCK = 2**18
 """Scores ranked at a time. A block this small stays in the processor's cache."""
@@ -65,6 +66,5 @@ def _labels(labels: ArrayLike) -> np.ndarray:
         values = values[:, 0]
     if values.ndim not in (1, 2) or not values.size:
         raise InputError(f"labels must be a vector or a samples × classes matrix, but their shape is {values.shape}")
-    if values.ndim == 2 and not ((values == 0) | (values == 1)).all():
-        raise InputError("a samples × classes matrix of labels must hold only 0 and 1")
+    check_membership(values)
     return values

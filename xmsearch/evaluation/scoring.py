@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xmsearch.core.dataset import Dataset, Split, other
+from xmsearch.core.sampling import fixed_order
 from xmsearch.evaluation.classification import svm_credit
 from xmsearch.evaluation.custom import custom_score
 from xmsearch.evaluation.names import SOFT_RANK1, Metric
@@ -94,7 +95,7 @@ def _retrieve(outputs: Outputs, task: Task, comparison: Comparison, metrics: lis
     first = np.zeros(n_queries, dtype=int)
     for start, scores in outputs.score_blocks(task.side, comparison, task.chosen):
         if detail:
-            first[start : start + len(scores)] = scores.argmax(axis=1)
+            first[start : start + len(scores)] = _first_rows(scores)
         for numbers, block, relevant in relevance.blocks(scores, start):
             ranking = Ranking.of(block, relevant)
             for metric in metrics:
@@ -112,6 +113,12 @@ def _retrieve(outputs: Outputs, task: Task, comparison: Comparison, metrics: lis
     chance = {metric.name: metric.summarise(by_chance[metric.name]) for metric in metrics}
     mean_curves = {name: (total / relevance.answerable.sum()).tolist() for name, total in curves.items()}
     return Scores(values, actual, chance, mean_curves, first)
+
+
+def _first_rows(scores: np.ndarray) -> np.ndarray:
+    """Of equally good rows, the first in a shuffled gallery: its own order is often that of the classes."""
+    order = fixed_order(scores.shape[1])
+    return order[scores.take(order, axis=1).argmax(axis=1)]
 
 
 def _add_svm(scores: Scores, metric: Metric, outputs: Outputs, task: Task, comparison: Comparison) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from xmsearch.core.dataset import SIDES, Side
+from xmsearch.core.sampling import fixed_sample
 from xmsearch.evaluation.outputs import Outputs
 from xmsearch.fitting.request import Material, Mixing
 from xmsearch.models.mixture import mixed
@@ -20,7 +21,7 @@ _RIDGE = 1e-6
 def mistakes(material: Material, outputs: Outputs, side: Side) -> np.ndarray:
     """By how much each probability of a fold's held-out rows misses the truth, as one vector."""
     rows = material.split.test.of(side)
-    sample = slice(None, None, 1 + len(rows) // _MOST_ROWS)
+    sample = fixed_sample(len(rows), _MOST_ROWS)
     truth = _indicator(material, material.dataset.view(side).labels[rows[sample]])
     return (outputs.embedded("test", side, side)[sample] - truth).ravel()
 

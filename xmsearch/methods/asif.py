@@ -10,6 +10,7 @@ from xmsearch.core.blocks import row_blocks
 from xmsearch.core.constraints import COUNT, POSITIVE, AnyOf
 from xmsearch.core.matcher import Matcher, Side, by_side
 from xmsearch.core.measures import unit_rows
+from xmsearch.core.sampling import fixed_sample
 from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.solvers.principal import column_means
 
@@ -68,7 +69,7 @@ class ASIF(Matcher):
 
     def fit(self, X: ArrayLike, Y: ArrayLike, labels: Any = None, labels_y: Any = None) -> Self:
         data = self.check_training(X, Y, labels, labels_y)
-        chosen = np.sort(np.random.default_rng(0).permutation(len(data.X))[: self.n_anchors])
+        chosen = fixed_sample(len(data.X), self.n_anchors or len(data.X))
         self._work = [(rows[chosen], column_means(rows)) for rows in (data.X, data.Y)]
         self._adjust()
         return self

@@ -40,6 +40,7 @@ class Posterior(Matcher):
         From 0 to 1. Average precision counts a hit in a small class for more, so above 0 it can raise MAP.
     guidance : float
         For pairs: the view that classifies worse learns its labels mixed with this share of what the other view says.
+        It does nothing if ``labels_y`` is given.
     n_trees : int
         Pool the view that classifies worse with a forest of so many trees.
     rank : int or None
@@ -132,7 +133,10 @@ class Posterior(Matcher):
 
     @classmethod
     def search_space(cls, data: DataProfile) -> Space:
-        return {"balance": Range(0.0, 1.0, step=0.5), "guidance": Choice((0.0, 0.5)), "n_trees": Choice((0, 300))}
+        space: Space = {"balance": Range(0.0, 1.0, step=0.5), "n_trees": Choice((0, 300))}
+        if data.x.n_samples == data.y.n_samples:  # otherwise the rows are no pairs
+            space["guidance"] = Choice((0.0, 0.5))
+        return space
 
     @property
     def deterministic(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from xmsearch.core.dataset import View
 from xmsearch.core.errors import XmsearchError
 from xmsearch.core.media import Media
+from xmsearch.core.sampling import fixed_order
 from xmsearch.reports import wording
 from xmsearch.reports.document import Block, Card, Example, Section
 from xmsearch.reports.leaderboards import Leaderboard
@@ -84,7 +85,8 @@ def _retrieved(queries: Queries, places: list[int]) -> dict[int, np.ndarray]:
         for start, scores in queries.score_blocks() if places else ():
             for place in places:
                 if start <= place < start + len(scores):
-                    order = np.argsort(-scores[place - start].astype(float), kind="stable")
+                    shuffled = fixed_order(scores.shape[1])  # so that ties do not follow the order of the classes
+                    order = shuffled[np.argsort(-scores[place - start, shuffled].astype(float), kind="stable")]
                     found[place] = queries.gallery_rows[order[:RESULTS]]
             if len(found) == len(set(places)):
                 break

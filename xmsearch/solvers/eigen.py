@@ -34,10 +34,16 @@ def leading_svd(a: np.ndarray, b: np.ndarray, count: int) -> tuple[np.ndarray, n
     product = a.T @ (b if basis is None else b @ basis)
     squares, right = leading_eigh(product.T @ product, None, count)
     values = np.sqrt(squares)
+    if basis is not None:  # signs that were fixed in that basis would follow the order of B's rows
+        right = right * _signs(basis @ right)
     return product @ right / np.where(values > 0, values, 1), values, right if basis is None else basis @ right
 
 
 def fix_signs(vectors: np.ndarray) -> np.ndarray:
     """Make each column's largest entry positive, in place: LAPACK builds disagree on signs."""
-    vectors *= np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
+    vectors *= _signs(vectors)
     return vectors
+
+
+def _signs(vectors: np.ndarray) -> np.ndarray:
+    return np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)

@@ -16,7 +16,9 @@ import scipy.linalg
 from xmsearch.core.blocks import row_blocks
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.memo import shared
+from xmsearch.core.sampling import fixed_sample
 from xmsearch.core.space import ViewProfile
+from xmsearch.solvers.eigen import fix_signs
 from xmsearch.solvers.principal import column_means
 
 KERNELS = ("linear", "rbf", "chi2", "hellinger", "auto")
@@ -128,9 +130,9 @@ def landmark_count(n_samples: int, rank: int | None = None) -> int:
 
 
 def pick_landmarks(n_samples: int, rank: int | None = None) -> np.ndarray | None:
-    """Row numbers for the low-rank path, or ``None`` for the exact one. A fixed draw: a stride could miss a class."""
+    """Row numbers for the low-rank path, or ``None`` for the exact one."""
     count = landmark_count(n_samples, rank)
-    return None if count == n_samples else np.sort(np.random.default_rng(0).permutation(n_samples)[:count])
+    return None if count == n_samples else fixed_sample(n_samples, count)
 
 
 def kernel_bytes(view: ViewProfile, rank: int | None = None) -> int:
@@ -201,7 +203,7 @@ def square_root(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     live = np.flatnonzero(values > floor)[::-1]
     if not live.size:  # a constant view has one feature, which is always 0
         return np.ones(1), np.zeros((len(values), 1))
-    return np.sqrt(values[live], dtype=np.float64), vectors[:, live]
+    return np.sqrt(values[live], dtype=np.float64), fix_signs(vectors[:, live])
 
 
 def make_landmarks(rows: np.ndarray, kind: str, landmarks: np.ndarray | None) -> Landmarks:
