@@ -152,6 +152,20 @@ def ledger_with(tmp_path):
     return write
 
 
+def test_pulling_takes_the_outputs_that_only_the_other_side_kept(ledger_with, tmp_path):
+    here, there = ledger_with("here"), ledger_with("there")
+    for folder, outputs in ((here, None), (there, b"embeddings")):
+        with writing(folder) as ledger:
+            ledger.add_fit("trained", "training", Outcome(outputs=outputs))
+            if outputs:
+                ledger.add_fit("scored again", "training", Outcome(source="trained"))
+            ledger.commit()
+    ledgers.decode(list(ledgers.encode(there)), tmp_path)
+    merge(tmp_path, here)
+    with closing(Ledger(here)) as ledger:
+        assert ledger.outputs("scored again") == b"embeddings"
+
+
 def test_pulling_keeps_every_local_fit(ledger_with, tmp_path):
     here = ledger_with("here", only_here="", both="", failed_there="", failed_here="error", failed_twice="error")
     there = ledger_with("there", only_there="", both="", failed_there="crash", failed_here="", failed_twice="error")

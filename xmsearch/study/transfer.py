@@ -13,6 +13,11 @@ _TAKEN = """
 SELECT key FROM pulled.fits AS theirs LEFT JOIN main.fits AS ours USING (key)
 WHERE ours.failure IS NULL OR (ours.failure != '' AND theirs.failure = '')
 """
+# Layouts belong to no fit. A fit that kept nothing here may have kept outputs there, on which other fits rely.
+_OWNERS = f"""
+SELECT DISTINCT owner FROM pulled.files
+WHERE owner IN ({_TAKEN}) OR owner LIKE 'layout %' OR owner NOT IN (SELECT owner FROM main.files)
+"""
 _MERGE = (
     f"REPLACE INTO main.trainings SELECT * FROM pulled.trainings WHERE fit IN ({_TAKEN})",
     f"REPLACE INTO main.fits SELECT * FROM pulled.fits WHERE key IN ({_TAKEN})",
@@ -40,9 +45,7 @@ def merge(source: Path, folder: Path) -> None:
         if theirs.note("origin"):
             refuse_other_study(ours, theirs.note("origin"), theirs.manifest())
         ours.execute("ATTACH ? AS pulled", str(source / FILE))
-        # Layouts belong to no fit, and are always taken.
-        owners = f"SELECT DISTINCT owner FROM pulled.files WHERE owner IN ({_TAKEN}) OR owner LIKE 'layout %'"
-        for (owner,) in ours.execute(owners):
+        for (owner,) in ours.execute(_OWNERS):
             ours.set_files(owner, theirs.files(owner))
         for statement in _MERGE:
             ours.execute(statement)
