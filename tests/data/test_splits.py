@@ -105,8 +105,8 @@ def test_leave_one_class_out_folds_rank_against_all_training_rows():
 def test_what_is_too_small_is_named():
     classes = (*"abcdefgh", "rare")
     labels = np.r_[LABELS[:-2], 8, 8]
-    with pytest.raises(InputError, match=r"class 'rare' has only 2 .* 3 validation folds"):
-        folds(make(labels, classes=classes), EVERY, 3, 0)
+    with pytest.raises(InputError, match=r"class 'rare' has only 1 .* a test set; correct its label"):
+        splits(make(np.r_[LABELS[:-1], 8], classes=classes), spec(), 0, 1)
     with pytest.raises(InputError, match="class 'rare' has too few groups"):
         folds(make(labels, groups=np.arange(120) // 10, classes=classes), EVERY, 3, 0)
     with pytest.raises(InputError, match="8 classes are too few"):
@@ -165,3 +165,19 @@ def test_named_apart_gives_every_repeat_its_own_names_and_keeps_the_rows():
     assert len(set(names)) == len(names) == 3 * len(left_out[0])
     assert apart[0] == left_out[0]
     assert all(new.train is old.train and new.test is old.test for new, old in zip(apart[2], left_out[2], strict=True))
+
+
+@pytest.mark.parametrize("k", [1, 2, 3, 5])
+def test_every_fold_trains_on_the_rare_classes(k):
+    labels = np.r_[LABELS[:-3], 8, 8, 9]
+    drawn = folds(make(labels), EVERY, k, 0)
+    assert all(set(labels[fold.train.x]) == set(range(10)) for fold in drawn)
+    if k > 1:
+        assert sorted(np.concatenate([fold.test.x for fold in drawn])) == list(range(119))
+
+
+def test_queries_cluster_by_the_larger_of_group_and_unseen_class():
+    sessions, sites = 2 * LABELS + np.arange(120) % 2, LABELS // 2
+    assert np.array_equal(make(groups=sessions, unseen_classes=True).clusters("x"), LABELS)
+    assert np.array_equal(make(groups=sites, unseen_classes=True).clusters("x"), sites)
+    assert np.array_equal(make(groups=sessions).clusters("x"), sessions)

@@ -1,6 +1,7 @@
 """A data set in memory: views whose rows belong to items, and the roles that a split gives them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -142,6 +143,11 @@ class Dataset:
         """Whether a query seeks what no method trained on: its own item, or an unseen class."""
         return self.unseen_classes or self.relevant == "item"
 
+    @property
+    def seeks_seen_classes(self) -> bool:
+        """Whether a query seeks its class, and the methods trained on that class."""
+        return self.labelled and not self.is_identification
+
     def view(self, side: str) -> View:
         return self.x if side == "x" else self.y
 
@@ -152,11 +158,19 @@ class Dataset:
     def clusters(self, side: str) -> np.ndarray:
         """A number for each row. Queries of one cluster are not independent: a group, an unseen class or an item."""
         view = self.view(side)
+        if self.unseen_classes and self.labelled and not self.multilabel and not self._groups_span_classes:
+            return view.labels
         if view.groups is not None:
             return view.groups
-        if self.unseen_classes and self.labelled and not self.multilabel:
-            return view.labels
         return view.items if view.copies is None else view.copies
+
+    @cached_property
+    def _groups_span_classes(self) -> bool:
+        """If none does, as with several sessions of each subject, the class is the larger cluster."""
+        if self.x.groups is None or self.y.groups is None:
+            return False
+        groups, labels = np.concatenate([self.x.groups, self.y.groups]), np.concatenate([self.x.labels, self.y.labels])
+        return len(np.unique(np.column_stack([groups, labels]), axis=0)) > len(np.unique(groups))
 
     def pairs(self, rows: Rows) -> Rows:
         """Every pair of rows that belong to one item, in the order of x's rows. An item that lacks a view has none."""

@@ -87,17 +87,15 @@ def units_of(dataset: Dataset, rows: Rows) -> Units:
 def divide(
     dataset: Dataset, rows: Rows, k: int, fraction: float, rng: np.random.Generator, purpose: str
 ) -> list[tuple[Rows, Rows]]:
-    """The rows kept and held out in each of ``k`` folds or, if ``k`` is 1, in one hold-out of ``fraction``."""
+    """The rows kept and held out in each of ``k`` folds or, if ``k`` is 1, in one hold-out of ``fraction``.
+
+    A class's only sample in a view is never held out.
+    """
     units = units_of(dataset, rows)
     by_class = not (dataset.unseen_classes or dataset.multilabel)
     stratified = by_class and units.kind == "samples"
     if dataset.x.copies is not None:
         purpose += "; equal rows count once, unless `copies: false`"
-    if stratified:
-        # At the low end of a learning curve, a fold may lack a class.
-        least = 2 if dataset.train_size else max(k, 2)
-        for side, of_row in zip(SIDES, np.split(units.of_row, [len(rows.x)]), strict=True):
-            require_samples(dataset, side, rows.of(side), of_row, least, purpose)
     # A gallery of one class would be ranked perfectly by any method.
     fewest = 2 if dataset.unseen_classes and dataset.x.groups is None and not dataset.leave_one_class_out else 1
     if len(units) < fewest * max(k, 2):
@@ -110,6 +108,8 @@ def divide(
             fold[order] = ~_share_of_each(units, order, fraction)
         else:
             fold[order] = ~_evenly_spaced(len(order), fraction, fewest, rng)
+        if stratified:
+            fold[_alone_in_their_class(dataset, rows, units)] = k
         parts = [cut(rows, fold[units.of_row] == index) for index in range(k)]
         fault = _fault(dataset, parts, by_class=by_class)
         if fault is None:
@@ -117,10 +117,38 @@ def divide(
     raise InputError(f"dataset {dataset.name!r}: {fault} too few {units.kind} for {purpose}")
 
 
+def _alone_in_their_class(dataset: Dataset, rows: Rows, units: Units) -> np.ndarray:
+    """The units that are all that a class has in a view."""
+    alone = []
+    for side, of_row in zip(SIDES, np.split(units.of_row, [len(rows.x)]), strict=True):
+        labels = dataset.view(side).labels[rows.of(side)]
+        classes, sizes = _units_by_class(labels, of_row)
+        alone.append(of_row[np.isin(labels, classes[sizes == 1])])
+    return np.concatenate(alone)
+
+
+def _units_by_class(labels: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes among some rows, and how many units each has."""
+    n_units = units.max() + 1
+    return np.unique(np.unique(labels * n_units + units) // n_units, return_counts=True)
+
+
+def require_two_of_each_class(dataset: Dataset, rows: Rows) -> None:
+    """A class of one sample could never be tested, and is often a misspelt label."""
+    units = units_of(dataset, rows)
+    if units.kind != "samples" or dataset.multilabel:
+        return
+    purpose = "a training and a test set; correct its label, or list the classes to keep under `classes:`"
+    if dataset.x.copies is not None:
+        purpose += "; equal rows count once, unless `copies: false`"
+    for side, of_row in zip(SIDES, np.split(units.of_row, [len(rows.x)]), strict=True):
+        require_samples(dataset, side, rows.of(side), of_row, 2, purpose)
+
+
 def require_samples(dataset: Dataset, side: str, rows: np.ndarray, units: np.ndarray, least: int, purpose: str) -> None:
     """Every class must have ``least`` units among these rows of a view. ``units`` has the unit of each row."""
-    view, n_units = dataset.view(side), units.max() + 1
-    labels, sizes = np.unique(np.unique(view.labels[rows] * n_units + units) // n_units, return_counts=True)
+    view = dataset.view(side)
+    labels, sizes = _units_by_class(view.labels[rows], units)
     if sizes.min() < least:
         raise InputError(
             f"dataset {dataset.name!r}: class {dataset.class_name(labels[sizes.argmin()])!r} has only {sizes.min()} "

@@ -8,7 +8,7 @@ from xmsearch.core.dataset import Dataset, Rows, Split
 from xmsearch.core.hashing import seed_from
 from xmsearch.data import subsets
 from xmsearch.data.classes import classes_in
-from xmsearch.data.dealing import cut, divide, stacked, units_of
+from xmsearch.data.dealing import cut, divide, require_two_of_each_class, stacked, units_of
 from xmsearch.data.spec import DatasetSpec, SplitSpec
 
 _HOLD_OUT = 1 / 3
@@ -81,6 +81,7 @@ def _draw(dataset: Dataset, protocol: SplitSpec, name: str, rng: np.random.Gener
         return [_leave_out(dataset, rows, label) for label in np.unique(stacked(dataset, rows, "labels"))]
     if protocol.per_class:
         rows = subsets.per_class(dataset, rows, [protocol.per_class] * 2, rng)
+    require_two_of_each_class(dataset, rows)
     ((train, test),) = divide(dataset, rows, 1, protocol.test_fraction, rng, "a training and a test set")
     return [Split(name, train, test)]
 
