@@ -66,6 +66,12 @@ class Metric:
         """One number from each query's. NaN marks a query that is left out."""
         return float(np.nanmedian(per_query) if self.name == "median_rank" else np.nanmean(per_query))
 
+    def summarise_each(self, per_query: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """``summarise`` for each part of the queries. ``parts`` has each query's, numbered from 0 without a gap."""
+        if self.name == "median_rank":
+            return np.array([np.median(per_query[parts == part]) for part in np.unique(parts)])
+        return np.bincount(parts, per_query) / np.bincount(parts)
+
     def of_ranking(self) -> Callable[[Ranking], np.ndarray]:
         """Each query's value. Only for the built-in metrics that depend on the ranking alone."""
         if match := _NAME_WITH_K.fullmatch(self.name):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from xmsearch.evaluation.names import Metric
 from xmsearch.evaluation.outputs import Comparison, Outputs
 from xmsearch.evaluation.scoring import Scores, Task, evaluate
 from xmsearch.fitting.outcome import Outcome
@@ -43,7 +44,7 @@ class Judge:
         if final:
             outcome.detail = {side: _detail(of_side) for side, of_side in scores.items()}
         if self._fit.purpose == "validation":
-            outcome.blocks = [[self._blocks(scores, metric.name) for metric in self._fit.metrics]]
+            outcome.blocks = [[self._blocks(scores, metric) for metric in self._fit.metrics]]
             if self._fit.keep_outputs:
                 outcome.spread = self._spread(outputs, comparison)
         return outcome
@@ -53,13 +54,19 @@ class Judge:
             self._samples[size] = [task.sample(size) for task in self._whole]
         return self._samples[size]
 
-    def _blocks(self, scores: dict[str, Scores], metric: str) -> list[float]:
-        """A metric's mean in blocks that share no cluster. Empty if a user's metric gives only one number."""
-        values = np.concatenate([scores[task.side].per_query[metric] for task in self._tasks])
+    def _blocks(self, scores: dict[str, Scores], metric: Metric) -> list[float]:
+        """A metric in blocks that share no cluster. Empty if a user's metric gives only one number.
+
+        As in the score itself, the directions count alike however many queries each has.
+        """
+        values = np.concatenate([scores[task.side].per_query[metric.name] for task in self._tasks])
         clusters = np.concatenate([self._clusters(task) for task in self._tasks])
+        direction = np.repeat(np.arange(len(self._tasks)), [len(task.queries) for task in self._tasks])
         scored = ~np.isnan(values)
         block = np.unique(clusters[scored], return_inverse=True)[1] % BLOCKS
-        return (np.bincount(block, values[scored]) / np.bincount(block)).round(6).tolist()
+        parts, part = np.unique(direction[scored] * BLOCKS + block, return_inverse=True)
+        of_parts = metric.summarise_each(values[scored], part)
+        return (np.bincount(parts % BLOCKS, of_parts) / np.bincount(parts % BLOCKS)).round(6).tolist()
 
     def _clusters(self, task: Task) -> np.ndarray:
         rows = self._split.test.of(task.side)
