@@ -1,5 +1,7 @@
 """``auto``: the race, the fusion, and its saved model."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
@@ -103,3 +105,25 @@ def test_without_labels_it_races_the_methods_that_need_none(tmp_path):
     results, _ = drive(write_study(tmp_path, repeats=1, datasets={"d": unlabelled}, methods={"auto": {"trials": 4}}))
     raced = {trial.params["use"] for trial in results.records[0].trials}
     assert not len(results.failures) and raced == {"cca", "kcca", "procrustes", "gcdl1", "fusion"}
+
+
+def test_the_mixtures_own_settings_are_recorded(raced):
+    _, results = raced
+    model = xmsearch.load_model(model_folder(results.folder, "d", "auto"))
+    [mixture] = [each for each in (model, *model.members) if isinstance(each, xmsearch.Mixture)]
+    recorded = next(member["mixture"] for member in results.records[0].runs[0].members if "shares" in member)
+    assert recorded["measure"] == mixture.measure
+    assert (recorded["balance"] == 0) == np.allclose(mixture.scales, 1)
+
+
+def test_one_view_may_ask_the_training_rows(tmp_path):
+    datasets = {"d": GIVEN | {"queries": "a", "gallery": "train"}}
+    results, _ = drive(write_study(tmp_path, repeats=1, datasets=datasets, methods={"auto": {"trials": 4}}))
+    assert not len(results.failures) and results.results["value"][0] > 0.5
+    assert "above chance" in results.records[0].manifest.datasets["d"].notes[-1]
+
+
+def test_a_stated_budget_reaches_the_classifiers(tmp_path):
+    results, _ = drive(write_study(tmp_path, repeats=1, search={"folds": 1}, methods={"auto": {"trials": 60}}))
+    uses = Counter(trial.params["use"] for trial in results.records[0].trials)
+    assert min(uses["posterior"], uses["logistic"]) >= 60 // 2 // 3

@@ -134,3 +134,43 @@ def test_hubness_is_not_searched_where_only_the_relevant_rows_are_untrained(tmp_
     datasets = {"usual": REDRAWN, "out": REDRAWN | {"split": {"leave_one_class_out": True}}}
     cells = make_plan(read_study(write_study(tmp_path, datasets=datasets, methods={"ccca": {}}))).manifest.cells
     assert [any("hubness" in space for space in cell.spaces.values()) for cell in cells] == [True, False]
+
+
+def test_a_grid_tells_a_count_from_an_equal_share(tmp_path):
+    methods = {"cca": {"search": {"n_components": [1, 0.5, 1.0]}}}
+    results, _ = drive(write_study(tmp_path, methods=methods, search={"sampler": "grid"}, repeats=1))
+    assert sorted(repr(trial.params["n_components"]) for trial in results.records[0].trials) == ["0.5", "1", "1.0"]
+    assert repr(Choice([1, 1.0]).nearest(1.0)) == "1.0"
+
+
+_WITH_TUPLES = """
+from toy_method import Still
+from xmsearch import Choice, Range
+
+class Columns(Still):
+    adjustable = ("columns",)
+
+    def __init__(self, ridge=1.0, columns=(0,)):
+        super().__init__(ridge)
+        self.columns, self._work = columns, ()
+
+    def _adjust(self):
+        pass
+
+    def embed(self, data, view):
+        return super().embed(data, view)[:, list(self.columns)]
+
+    @classmethod
+    def search_space(cls, data):
+        return {"columns": Choice([(0,), (0, 1), (0, 1, 2, 3)]), "ridge": Range(0.01, 1e3, log=True)}
+"""
+
+
+def test_a_search_that_chose_tuples_resumes_alike(tmp_path):
+    def trials(count, out):
+        study = write_study(tmp_path, methods={"m": {"use": "columns.py:Columns", "trials": count}}, repeats=1)
+        (tmp_path / "columns.py").write_text(_WITH_TUPLES)
+        return [trial.params for trial in drive(study, out)[0].records[0].trials]
+
+    trials(8, "resumed")
+    assert trials(12, "resumed") == trials(12, "straight")

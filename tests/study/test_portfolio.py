@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tests.toy import drive, write_study
@@ -64,3 +65,17 @@ def test_a_network_starts_from_its_portfolio_and_keeps_50_trials(tmp_path):
     place = json.loads(portfolio.FILE.read_text())["DSCMR"]["classes, dense"][0]["learning_rate"]
     assert cell.spaces[cell.first_split].first_trial()["learning_rate"] == pytest.approx(1e-4 * 100**place, rel=0.01)
     assert cell.n_trials[cell.first_split] == 50
+
+
+def test_a_view_of_mixed_units_gets_one_more_trial_which_standardises_it(tmp_path):
+    study = write_study(tmp_path, methods={"rlpls": {}}, search={}, repeats=1)
+    even, _ = drive(study, "even")
+    data, rng = dict(np.load(tmp_path / "d.npz")), np.random.default_rng(0)
+    for name in ("a_train", "a_test"):
+        data[name] = np.column_stack([data[name], rng.normal(50_000, 15_000, len(data[name]))])
+    np.savez(tmp_path / "d.npz", **data)
+    mixed, _ = drive(study, "mixed")
+    assert len(mixed.trials) == len(even.trials) + 1
+    second = mixed.records[0].trials[1].params
+    assert second["preprocess.x.standardize"] and not second["preprocess.y.standardize"]
+    assert mixed.results["value"][0] > even.results["value"][0] - 0.05

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.toy import drive, write_data, write_study
+from tests.toy import GIVEN, drive, write_data, write_study
 from xmsearch import CCA, GCDL
 from xmsearch.evaluation.names import Metric
 from xmsearch.fitting.outcome import Outcome
@@ -95,3 +95,10 @@ def test_a_method_with_its_own_fit_may_have_a_member_named_steps():
             return super().fit(*data)
 
     assert not learns_in_steps(Counted) and learns_in_steps(GCDL)
+
+
+def test_no_trial_is_pruned_on_a_fold_that_is_too_small_to_tell(tmp_path):
+    methods = {"m": {"use": "toy_method.py:Stepper", "params": {"length": 8}}}
+    datasets = {"d": GIVEN | {"relevant": "item"}}
+    results, _ = drive(write_study(tmp_path, repeats=1, datasets=datasets, methods=methods, search={"trials": 10}))
+    assert set(results.trials["state"]) == {"complete"}

@@ -104,7 +104,12 @@ class Choice(_Conditional):
         return list(self.choices)
 
     def nearest(self, value: Any) -> Any:
-        return self.choices[self.choices.index(value) if value in self.choices else 0]
+        return self.choices[self.place(value) if value in self.choices else 0]
+
+    def place(self, value: Any) -> int:
+        """Where an equal choice is. One of the same type comes first, since 1 may be a count and 1.0 a share."""
+        equal = [place for place, choice in enumerate(self.choices) if choice == value]
+        return min(equal, key=lambda place: type(self.choices[place]) is not type(value))
 
 
 Space = dict[str, Range | Choice]

@@ -21,7 +21,9 @@ NARROW = 1000
 _LEAST_SKEWNESS = -0.25
 """A square root pulls in a tail of large values. Below this the tail is of small ones, as with ink on white paper, and
 a root would stretch it."""
-_SKEWNESS_ROWS = 500
+_SAMPLE_ROWS = 500
+_MOST_EVEN = 2.0
+"""Root mean square ÷ geometric mean of the columns' spreads. Most sets of like features have 1 to 1.5."""
 
 
 def learn(view: View, rows: np.ndarray, options: Mapping[str, Any]) -> tuple[Preprocessor, np.ndarray]:
@@ -73,7 +75,7 @@ def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
     found: dict[str, list[Any]] = {"encoder": list(view.encoders)} if len(view.encoders) > 1 else {}
     if view.encoders == ("tfidf",):
         return found  # it is weighted already, and each switch would cost another SVD
-    encoder = next((name for name in view.encoders if name != "tfidf"), None)
+    encoder = _first_dense_encoder(view)
     matrix = _matrix(view, encoder)
     training = matrix[rows]
     values = training.data if is_sparse(training) else training
@@ -82,17 +84,33 @@ def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
     mostly_zero = np.count_nonzero(values) < len(rows) * matrix.shape[1] / 2
     worthwhile = {
         "standardize": not _stays_sparse(matrix),  # there it would blow up the rarest columns
-        "sqrt": nonnegative and not binary and (mostly_zero or _skewness(training) > _LEAST_SKEWNESS),
+        "sqrt": nonnegative
+        and not binary
+        and (mostly_zero or _skewness(_dense_sample(matrix, rows)) > _LEAST_SKEWNESS),
         "unit": matrix.shape[1] > 2,
         "tfidf": nonnegative and mostly_zero and matrix.shape[1] > 2 and encoder is None,
     }
     return found | {name: [False, True] for name, worth in worthwhile.items() if worth}
 
 
-def _skewness(rows: Any) -> float:
-    """Of all the values' deviations from their features' means, in a sample of the rows."""
-    sample = rows[:: 1 + rows.shape[0] // _SKEWNESS_ROWS]
-    sample = np.asarray(sample.toarray() if is_sparse(sample) else sample, np.float64)
+def is_uneven(view: View, rows: np.ndarray) -> bool:
+    """Whether a few columns drown the others in these training rows, as they do in a table of mixed units."""
+    sample = _dense_sample(_matrix(view, _first_dense_encoder(view)), rows)
+    spreads = sample[:, np.ptp(sample, axis=0) > 0].std(axis=0)
+    return bool(spreads.size and np.sqrt(np.mean(spreads**2)) > _MOST_EVEN * np.exp(np.log(spreads).mean()))
+
+
+def _first_dense_encoder(view: View) -> str | None:
+    return next((name for name in view.encoders if name != "tfidf"), None)
+
+
+def _dense_sample(matrix: Any, rows: np.ndarray) -> np.ndarray:
+    sample = matrix[rows[:: 1 + len(rows) // _SAMPLE_ROWS]]
+    return np.asarray(sample.toarray() if is_sparse(sample) else sample, np.float64)
+
+
+def _skewness(sample: np.ndarray) -> float:
+    """Of all the values' deviations from their features' means."""
     deviations = sample - sample.mean(axis=0)
     deviations /= deviations.std() or 1  # first, so that no cube overflows
     return float(np.mean(deviations * deviations * deviations))

@@ -14,7 +14,7 @@ from xmsearch.core.errors import InputError
 from xmsearch.core.matcher import Matcher
 from xmsearch.core.memo import Memo
 from xmsearch.evaluation.hubness import Hubness
-from xmsearch.evaluation.outputs import Comparison, LiveOutputs, NotKept
+from xmsearch.evaluation.outputs import Comparison, LiveOutputs, NotKept, Outputs
 from xmsearch.fitting import keeping
 from xmsearch.fitting.fusing import fuse
 from xmsearch.fitting.inputs import Inputs
@@ -68,6 +68,7 @@ class _Fitter:
         if save_model and not kept.model:
             raise NotKept
         outputs = keeping.unpack(kept.outputs)
+        self._embed_held_out_rows(outputs)
         outcome = Judge(self._material, fit).outcome(outputs, fit.comparison)
         outcome.source = fit.training_key
         if save_model:
@@ -114,8 +115,15 @@ class _Fitter:
         if fit.keep_outputs or keeping.worth_keeping(outputs, fit.purpose, seconds):
             if fit.purpose == "final" and keeping.training_rows_worth_keeping(outputs, self._material.split, seconds):
                 self._embed_training_rows(outputs)
+            self._embed_held_out_rows(outputs)
             outcome.outputs = keeping.pack(outputs) if outputs.arrays else None
         return outcome
+
+    def _embed_held_out_rows(self, outputs: Outputs) -> None:
+        """A mixture is fitted to those of both views, whichever view asks. Kept outputs may raise ``NotKept``."""
+        if self._fit.purpose == "validation" and self._fit.keep_outputs:
+            for side in SIDES:
+                outputs.embedded("test", side, side)
 
     def _embed_training_rows(self, outputs: LiveOutputs) -> None:
         for query in self._material.dataset.queries:

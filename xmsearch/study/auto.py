@@ -48,8 +48,7 @@ class AutoMethod:
 
     def on(self, dataset: Dataset) -> list[Method]:
         """The methods that suit this kind of data."""
-        by_class = dataset.labelled and not dataset.is_identification
-        methods = [self.entrants[use] for use in (FOR_CLASSES if by_class else FOR_ITEMS)]
+        methods = [self.entrants[use] for use in (FOR_CLASSES if dataset.seeks_seen_classes else FOR_ITEMS)]
         return [method for method in methods if not method.conflict(dataset)]
 
     def conflict(self, dataset: Dataset) -> str:
@@ -73,7 +72,10 @@ class AutoPlan:
         if method.spec.params.get(HUBNESS):  # a mixture has no such correction
             self.classifiers = []
         self.first_split = self.parts[0].first_split
-        self.heat_trials, self.finalist_trials = self._share_budget(method.spec.trials or study.search.trials)
+        asked = method.spec.trials or study.search.trials
+        self.heat_trials, self.finalist_trials = self._share_budget(asked)
+        self.searches_classifiers = bool(asked)
+        """Without a stated budget, they try only their portfolios."""
 
     def _share_budget(self, trials: int | None) -> tuple[int, int]:
         """The trials that every entrant gets, and those that a finalist has by the end. Encoders' trials are extra."""

@@ -37,12 +37,15 @@ class Combination(NamedTuple):
         return {use: round(weight, 3) for use, weight in weights.items()}
 
     def trained(self) -> Iterator[tuple["Candidate", float, dict[str, Any]]]:
-        """The methods inside, each with its share of the whole and, in a mixture, its shares by side."""
+        """The methods inside, each with its share of the whole and, in a mixture, how it is mixed."""
         for place, (part, weight) in enumerate(self.parts):
             if part.combination:
                 yield from ((each, weight * share, more) for each, share, more in part.combination.trained())
+            elif self.mixing:
+                mixture = {"balance": self.mixing.balance, "measure": self.mixing.measure}
+                yield part, weight, {"shares": self.mixing.shares[place], "mixture": mixture}
             else:
-                yield part, weight, {"shares": self.mixing.shares[place]} if self.mixing else {}
+                yield part, weight, {}
 
     def fit(self, fit_of: FitOf, made: list[Made], **options: Any) -> Fit:
         """The fit that combines these fits of its parts. A part's scores count in units of their spread."""

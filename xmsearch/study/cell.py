@@ -68,13 +68,13 @@ class CellPlan:
             return len(space.encoders)
         if asked:
             return max(asked, len(space.encoders))
-        return default_trials(method, space) + len(space.encoders) - 1
+        return default_trials(method, space) + space.n_extra_trials
 
     def fitting_trials(self, split: str, asked: int) -> int:
-        """The trials of a search that is given this budget. Trying each encoder is extra, and a grid has an end."""
+        """The trials of a search that is given this budget. Some are extra, and a grid has an end."""
         if self.study.search.sampler == "grid":
             return min(asked, self.n_trials[split])
-        return asked + len(self.spaces[split].encoders) - 1
+        return asked + self.spaces[split].n_extra_trials
 
     def _memory(self) -> int:
         if self.method.spec.memory_gb:

@@ -10,7 +10,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from xmsearch.core.space import Space
+from xmsearch.core.space import Choice, Space
 from xmsearch.study.setting import Setting
 
 
@@ -30,6 +30,12 @@ class Grid:
 
     def __contains__(self, point: dict[str, Any]) -> bool:
         return all(value in self._values[name] for name, value in point.items())
+
+    def as_listed(self, point: dict[str, Any]) -> dict[str, Any]:
+        """A point with the grid's own values, which may have 0.0 for its 0. One outside the grid stays as it is."""
+        if point not in self:
+            return point
+        return {name: Choice(self._values[name]).nearest(value) for name, value in point.items()}
 
     def shuffled(self, seed: int) -> Iterator[dict[str, Any]]:
         """Any first part is a fair sample. This is Fisher and Yates's shuffle, holding only the places that moved."""

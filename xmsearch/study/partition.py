@@ -40,6 +40,7 @@ class Partition:
         self._folds: dict[str, list[str]] = {}
         self._profiles: dict[str, DataProfile] = {}
         self._choices: dict[tuple[str, str], dict[str, list[Any]]] = {}
+        self._uneven: dict[tuple[str, str], bool] = {}
 
     def folds(self, split: str) -> list[str]:
         """The keys of the validation folds of a split's training set."""
@@ -90,6 +91,12 @@ class Partition:
             self._choices[split, side] = views.choices(self.dataset.view(side), self.splits[split].train.of(side))
         return self._choices[split, side]
 
+    def is_uneven(self, split: str, side: str) -> bool:
+        """Whether a few of the view's columns drown the others in the split's training rows."""
+        if (split, side) not in self._uneven:
+            self._uneven[split, side] = views.is_uneven(self.dataset.view(side), self.splits[split].train.of(side))
+        return self._uneven[split, side]
+
     def _count_classes(self, labels: np.ndarray) -> int:
         return labels.shape[1] if self.dataset.multilabel else len(np.unique(labels))
 
@@ -132,7 +139,7 @@ class Partition:
             n_test=len(first.test.x),
             n_used=len(np.unique(used)),
             n_classes=self._count_classes(data.x.labels),
-            notes=[*data.notes, *views.notes(data.x), *views.notes(data.y)],
+            notes=[*data.notes, *views.notes(data.x), *views.notes(data.y), *_gallery_notes(data)],
             warnings=list(data.warnings),
             relevant=data.relevant if data.labelled else "item",
             drawn=data.fixed_split is None and not data.leave_one_class_out,
@@ -143,6 +150,15 @@ class Partition:
 
     def _tested(self, split: Split) -> list[str]:
         return [self._content(split.test), self._content(split.gallery), self.dataset.relevant]
+
+
+def _gallery_notes(dataset: Dataset) -> list[str]:
+    if dataset.gallery != "train" or not dataset.seeks_seen_classes:
+        return []
+    return [
+        "The gallery holds training rows, whose classes a supervised method has learned. Returning them class by "
+        "class lifts MAP above chance even where the queries hold no information."
+    ]
 
 
 def _alike(*numbers: np.ndarray) -> np.ndarray:

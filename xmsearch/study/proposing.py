@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from xmsearch.core.hashing import digest
 from xmsearch.study.cell import CellPlan
 from xmsearch.study.grid import Grid
 from xmsearch.study.record import Trial
@@ -24,8 +25,7 @@ class Proposer:
         space = self._space
         if self._kind == "grid":
             while len(self._points) <= number:
-                if (point := next(self._grid)) != self._points[0]:
-                    self._points.append(point)
+                self._points.append(next(self._grid))
             return space.complete(self._points[number], space.default_of)
         if number < self.n_encoder_trials:
             return space.complete(space.starts[0] | space.encoders[number], space.default_of)
@@ -46,7 +46,9 @@ class Proposer:
 
     @cached_property
     def _grid(self) -> Any:
-        return Grid(self._space.dimensions, self._space.context).shuffled(self._seed)
+        grid = Grid(self._space.dimensions, self._space.context)
+        start = digest(grid.as_listed(self._points[0]))
+        return (point for point in grid.shuffled(self._seed) if digest(point) != start)
 
     @cached_property
     def _sampler(self) -> "Sampler":

@@ -55,6 +55,8 @@ class Race:
             return []
         classifiers = [cell for cell in plan.classifiers if cell in ranked]
         finalists = [cell for cell in ranked if cell not in classifiers][: FINALISTS - len(classifiers)]
+        if plan.searches_classifiers:
+            finalists += classifiers
         ranked = await self._stage(finalists, plan.finalist_trials)
         candidates = await self._candidates(ranked, await self._mix(classifiers))
         if not candidates:
@@ -119,6 +121,8 @@ class Race:
         best_pair = {name: winner[0].params[name] for name in space.encoders[0]}
         given = [space.starts[0] | pair for pair in space.encoders]
         given += [start | best_pair for start in space.starts[1 : self._plan.finalist_trials]]
+        if self._plan.searches_classifiers:
+            given.append(winner[0].params)
         settings = []
         for start in given:
             # With the rest at their defaults, the embeddings are the probabilities themselves.

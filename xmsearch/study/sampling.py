@@ -97,7 +97,7 @@ class Sampler:
         for name, value in trial.params.items():
             dimension = self._space[name]
             if isinstance(dimension, Choice) and value in dimension.choices:
-                params[name] = dimension.choices.index(value)
+                params[name] = dimension.place(value)
             elif isinstance(dimension, Choice) or not isinstance(value, int | float):
                 return None  # a default such as "automatic", which has no place in the space
             else:

@@ -95,7 +95,7 @@ class Search:
     def _floor(self) -> tuple[float, ...]:
         """The median rule by step: a trial stops when its best so far is behind that of half of the others."""
         curves = self._best_so_far
-        if len(curves) < _LEAST_CURVES or not self._cell.study.search.prune:
+        if len(curves) < _LEAST_CURVES or not self._cell.halves(self._split):
             return ()
         places = range(_WARM_UP, max(map(len, curves)))
         medians = [median_low(curve[min(place, len(curve) - 1)] for curve in curves) for place in places]
@@ -113,7 +113,8 @@ class Search:
         others = self._other_folds(params) if certain and not tries else None
 
         outcome = await first
-        attempt = Attempt(params | outcome.chosen, [first_fit.key], [outcome], cell.validation_metrics)
+        chosen = {name: self._original(name, value) for name, value in outcome.chosen.items()}
+        attempt = Attempt(params | chosen, [first_fit.key], [outcome], cell.validation_metrics)
         promising = await self._among_the_best(number, attempt)
         if others is None and not (attempt.error or outcome.pruned) and (certain or promising):
             others = self._other_folds(attempt.params)

@@ -12,9 +12,10 @@ import numpy as np
 
 from xmsearch.core.dataset import SIDES
 from xmsearch.core.errors import InputError, unknown
-from xmsearch.core.measures import REAL_MEASURES
+from xmsearch.core.matcher import full_space
 from xmsearch.core.space import Choice, DataProfile, Range, Space
 from xmsearch.data.splits import has_few_items
+from xmsearch.features.preprocessing import SWITCHES
 from xmsearch.solvers.kernels import HISTOGRAM_KERNELS
 from xmsearch.study import portfolio
 from xmsearch.study.method import CSLS, Method
@@ -80,7 +81,27 @@ class SearchSpace:
             # A start that is tried as it stands is worth a second trial, if that can refine it.
             if start not in starts[1 if repeat_first else 0 :]:
                 starts.append(start)
-        return starts
+        return [first, *self._rescaled_starts, *starts[1:]]
+
+    @property
+    def n_extra_trials(self) -> int:
+        """Those that come on top of a default budget: for the other encoders, and for views of mixed units."""
+        return len(self.encoders) - 1 + len(self._rescaled_starts)
+
+    @cached_property
+    def _rescaled_starts(self) -> list[dict[str, Any]]:
+        """The first start again, with each view of mixed units standardised and no more.
+
+        Portfolios are learned on views of like features, and a search that refines is too short to find this itself.
+        """
+        if not (self.refines and self.has_portfolio):
+            return []
+        searched = [side for side in SIDES if f"preprocess.{side}.standardize" in self.default]
+        uneven = [side for side in searched if self._partition.is_uneven(self._split, side)]
+        switches = {f"preprocess.{side}.{switch}": switch == "standardize" for side in uneven for switch in SWITCHES}
+        first = portfolio.starts(self._method, self.situation, self.default)[0]
+        rescaled = first | {name: value for name, value in switches.items() if name in self.default}
+        return [] if rescaled == first else [rescaled]
 
     def complete(self, given: Setting, fill: Callable[[str], Any]) -> dict[str, Any]:
         """A value for each active dimension: the given one, or else ``fill(name)``."""
@@ -167,8 +188,7 @@ class SearchSpace:
     def _own(self, profile: DataProfile) -> Space:
         """The method's own space in plain Python values, with the choice of measure that all methods share."""
         if profile not in self._own_spaces:
-            space: Space = {"measure": Choice(REAL_MEASURES)} if "measure" in self._method.defaults else {}
-            space |= self._method.cls.search_space(profile)
+            space = full_space(self._method.cls, profile)
             self._own_spaces[profile] = {name: _checked(self._method, name, space[name]) for name in space}
         return self._own_spaces[profile]
 
@@ -186,9 +206,9 @@ class SearchSpace:
 
     @cached_property
     def situation(self) -> portfolio.Situation:
-        by_class = self._dataset.labelled and not self._dataset.is_identification
         sparse = any("tfidf" in self._partition.choices(self._split, side) for side in SIDES)
-        return portfolio.Situation(by_class, sparse, has_few_items(self._dataset, self._partition.splits[self._split]))
+        few = has_few_items(self._dataset, self._partition.splits[self._split])
+        return portfolio.Situation(self._dataset.seeks_seen_classes, sparse, few)
 
     def _suited_to_preprocessing(self, params: dict[str, Any]) -> dict[str, Any]:
         """Standardising makes features negative, which rules out some of the method's own choices, such as χ²."""

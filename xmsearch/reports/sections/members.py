@@ -53,6 +53,16 @@ def _weight(member: dict[str, Any], run: Run, manifest: Manifest) -> str:
     return f"{weight} ({', '.join(f'{view} {share:.2f}' for view, share in views)})"
 
 
+def _parameters(member: dict[str, Any]) -> str:
+    """Its own, and then those of the mixture that it is in."""
+
+    def listed(params: dict[str, Any]) -> str:
+        return ", ".join(f"{name}={wording.setting(value)}" for name, value in params.items())
+
+    own = listed(member["params"])
+    return f"{own}; the mixture has {listed(member['mixture'])}" if "mixture" in member else own
+
+
 def _settings(caption: str, fusions: list[Run], manifest: Manifest) -> Table:
     several = len({run.dataset for run in fusions}) > 1
     rows = [
@@ -61,7 +71,7 @@ def _settings(caption: str, fusions: list[Run], manifest: Manifest) -> Table:
             member["use"],
             _weight(member, run, manifest),
             wording.score(member["value"], digits=wording.decimals(manifest.objective)),
-            ", ".join(f"{name}={wording.setting(value)}" for name, value in member["params"].items()),
+            _parameters(member),
         ]
         for run in fusions[:MOST_SPLITS]
         for place, member in enumerate(run.members)
