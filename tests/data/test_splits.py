@@ -181,3 +181,17 @@ def test_queries_cluster_by_the_larger_of_group_and_unseen_class():
     assert np.array_equal(make(groups=sessions, unseen_classes=True).clusters("x"), LABELS)
     assert np.array_equal(make(groups=sites, unseen_classes=True).clusters("x"), sites)
     assert np.array_equal(make(groups=sessions).clusters("x"), sessions)
+
+
+@pytest.mark.parametrize("counts", [[2, 3], [3, 2], [2, 4], [2, 9]])
+def test_three_folds_fit_two_samples_a_class(counts):
+    ((split,),) = splits(make(), spec(unpaired=counts), 0, 1)
+    for fold in folds(make(), split, 3, 0):
+        assert len(fold.test.x) and len(fold.test.y)
+        assert set(LABELS[fold.train.x]) == set(LABELS[fold.train.y]) == set(range(8))
+
+
+def test_a_fold_of_one_class_is_refused():
+    rows = Rows(np.arange(12), np.arange(12))
+    with pytest.raises(InputError, match="too few samples for 3 validation folds"):
+        folds(make(np.arange(12) % 10), Split("all", rows, EVERY.test), 3, 0)

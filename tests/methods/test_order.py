@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from xmsearch import CCA, ClusterCCA, InputError, KernelCCA, KernelClusterCCA, Posterior
@@ -54,3 +55,10 @@ def test_gallery_rows_that_equal_the_query_tie():
 def test_labels_that_would_be_misread_are_refused(labels, message):
     with pytest.raises(InputError, match=message):
         Posterior().fit(X, Y, labels)
+
+
+def test_one_wild_gallery_row_leaves_the_others_distances_alone():
+    rows = np.random.default_rng(0).normal(size=(100, 8))
+    gallery = np.vstack([np.full(8, 999_999_999.0), rows + 0.1])
+    expected = -cdist(rows, gallery, "sqeuclidean")
+    assert compare(rows, gallery, "euclidean") == pytest.approx(expected, rel=1e-5)

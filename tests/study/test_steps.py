@@ -100,5 +100,7 @@ def test_a_method_with_its_own_fit_may_have_a_member_named_steps():
 def test_no_trial_is_pruned_on_a_fold_that_is_too_small_to_tell(tmp_path):
     methods = {"m": {"use": "toy_method.py:Stepper", "search": {"peak": {"low": 4, "high": 300}}, "patience": 1000}}
     datasets = {"d": GIVEN | {"relevant": "item"}}
-    results, _ = drive(write_study(tmp_path, repeats=1, datasets=datasets, methods=methods, search={"trials": 10, "window": 1}))
+    results, _ = drive(
+        write_study(tmp_path, repeats=1, datasets=datasets, methods=methods, search={"trials": 10, "window": 1})
+    )
     assert set(results.trials["state"]) == {"complete"}

@@ -9,6 +9,7 @@ REAL_MEASURES = ("cosine", "correlation", "dot", "euclidean")
 MEASURES = (*REAL_MEASURES, "hamming")
 CROSS_ENTROPY = "cross_entropy"
 """For rows of class probabilities alone, so no method takes it."""
+_CENTRE_ROWS = 32
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -48,13 +49,14 @@ def compare_normalised(queries: np.ndarray, gallery: np.ndarray, measure: str) -
         queries, gallery = vectors(queries, measure, "query"), vectors(gallery, measure, "gallery")
     if measure != "euclidean":
         return (queries @ gallery.T).astype(np.float32)
-    centre = gallery.mean(axis=0)  # far from the origin, the expansion below would cancel
+    # Far from the origin, the expansion below would cancel. One wild row would drag a mean away from the others.
+    centre = np.median(gallery[:: 1 + len(gallery) // _CENTRE_ROWS], axis=0)
     queries, gallery = queries - centre, gallery - centre
     scores = (2 * queries) @ gallery.T
     scores -= np.square(gallery).sum(axis=1)
     lengths = np.square(queries).sum(axis=1)[:, None]
     scores -= lengths
-    scores[scores > -1e-12 * lengths] = 0  # near 0, float32 would keep the rounding error
+    scores[scores > -1e-14 * lengths] = 0  # near 0, float32 would keep the rounding error
     return scores.astype(np.float32)
 
 

@@ -15,6 +15,8 @@ from xmsearch.data.numbering import first_rows, linked, ranks, renumber
 
 _DRAWS = 50
 """Units that mix classes cannot be stratified exactly, so a draw that strands a class is made again."""
+_KINDS = 4
+"""Strata for each class: more than the largest ``presence``."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def units_of(dataset: Dataset, rows: Rows) -> Units:
     units = renumber(items if copies is None else copies)
     sizes = None if copies is None else np.bincount(units[first_rows(items)])
     # Pairs, rows of x alone and rows of y alone are dealt separately, so that every fold gets its share of each.
-    return Units(units, 4 * classes[first_rows(units)] + presence(units, rows), "samples", sizes)
+    return Units(units, _KINDS * classes[first_rows(units)] + presence(units, rows), "samples", sizes)
 
 
 def divide(
@@ -89,7 +91,7 @@ def divide(
 ) -> list[tuple[Rows, Rows]]:
     """The rows kept and held out in each of ``k`` folds or, if ``k`` is 1, in one hold-out of ``fraction``.
 
-    A class's only sample in a view is never held out.
+    Where single samples are dealt, a class's only one in a view is never held out.
     """
     units = units_of(dataset, rows)
     by_class = not (dataset.unseen_classes or dataset.multilabel)
@@ -100,37 +102,41 @@ def divide(
     fewest = 2 if dataset.unseen_classes and dataset.x.groups is None and not dataset.leave_one_class_out else 1
     if len(units) < fewest * max(k, 2):
         raise InputError(f"dataset {dataset.name!r}: {len(units)} {units.kind} are too few for {purpose}")
-    for _ in range(_DRAWS):
+    for draw in range(_DRAWS):
         order, fold = units.shuffled(rng), np.empty(len(units), dtype=int)
         if k > 1:
             fold[order] = np.arange(len(order)) % k
+            if stratified:
+                if draw:  # classes of like sizes would give a fold the same kind of unit in every draw
+                    fold = (fold + rng.integers(k, size=units.strata.max() + 1)[units.strata // _KINDS]) % k
+                fold[_stranding(dataset, rows, units, fold)] = k
         elif stratified:
             fold[order] = ~_share_of_each(units, order, fraction)
         else:
             fold[order] = ~_evenly_spaced(len(order), fraction, fewest, rng)
-        if stratified:
-            fold[_alone_in_their_class(dataset, rows, units)] = k
         parts = [cut(rows, fold[units.of_row] == index) for index in range(k)]
         fault = _fault(dataset, parts, by_class=by_class)
+        if stratified and dataset.relevant == "class" and any(_has_one_class(dataset, held) for _, held in parts):
+            fault = fault or "the classes have"
         if fault is None:
             return parts
     raise InputError(f"dataset {dataset.name!r}: {fault} too few {units.kind} for {purpose}")
 
 
-def _alone_in_their_class(dataset: Dataset, rows: Rows, units: Units) -> np.ndarray:
-    """The units that are all that a class has in a view."""
-    alone = []
+def _stranding(dataset: Dataset, rows: Rows, units: Units, fold: np.ndarray) -> np.ndarray:
+    """The units of each class whose rows of a view all lie in one fold. Held out, they would leave it untrained."""
+    found = []
     for side, of_row in zip(SIDES, np.split(units.of_row, [len(rows.x)]), strict=True):
         labels = dataset.view(side).labels[rows.of(side)]
-        classes, sizes = _units_by_class(labels, of_row)
-        alone.append(of_row[np.isin(labels, classes[sizes == 1])])
-    return np.concatenate(alone)
+        classes, n_folds = _count_by_class(labels, fold[of_row])
+        found.append(of_row[np.isin(labels, classes[n_folds == 1])])
+    return np.concatenate(found)
 
 
-def _units_by_class(labels: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The classes among some rows, and how many units each has."""
-    n_units = units.max() + 1
-    return np.unique(np.unique(labels * n_units + units) // n_units, return_counts=True)
+def _count_by_class(labels: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes among some rows, and how many different numbers the rows of each have."""
+    size = numbers.max() + 1
+    return np.unique(np.unique(labels * size + numbers) // size, return_counts=True)
 
 
 def require_two_of_each_class(dataset: Dataset, rows: Rows) -> None:
@@ -148,7 +154,7 @@ def require_two_of_each_class(dataset: Dataset, rows: Rows) -> None:
 def require_samples(dataset: Dataset, side: str, rows: np.ndarray, units: np.ndarray, least: int, purpose: str) -> None:
     """Every class must have ``least`` units among these rows of a view. ``units`` has the unit of each row."""
     view = dataset.view(side)
-    labels, sizes = _units_by_class(view.labels[rows], units)
+    labels, sizes = _count_by_class(view.labels[rows], units)
     if sizes.min() < least:
         raise InputError(
             f"dataset {dataset.name!r}: class {dataset.class_name(labels[sizes.argmin()])!r} has only {sizes.min()} "
@@ -182,6 +188,10 @@ def _evenly_spaced(size: int, fraction: float, least: int, rng: np.random.Genera
     marks = np.zeros(size, dtype=bool)
     marks[(np.arange(count) * size + rng.integers(size)) // count] = True
     return marks
+
+
+def _has_one_class(dataset: Dataset, rows: Rows) -> bool:
+    return len(np.unique(stacked(dataset, rows, "labels"))) == 1
 
 
 def _fault(dataset: Dataset, parts: list[tuple[Rows, Rows]], *, by_class: bool) -> str | None:

@@ -75,7 +75,7 @@ def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
     found: dict[str, list[Any]] = {"encoder": list(view.encoders)} if len(view.encoders) > 1 else {}
     if view.encoders == ("tfidf",):
         return found  # it is weighted already, and each switch would cost another SVD
-    encoder = _first_dense_encoder(view)
+    encoder = _dense_encoders(view)[0]
     matrix = _matrix(view, encoder)
     training = matrix[rows]
     values = training.data if is_sparse(training) else training
@@ -95,13 +95,17 @@ def choices(view: View, rows: np.ndarray) -> dict[str, list[Any]]:
 
 def is_uneven(view: View, rows: np.ndarray) -> bool:
     """Whether a few columns drown the others in these training rows, as they do in a table of mixed units."""
-    sample = _dense_sample(_matrix(view, _first_dense_encoder(view)), rows)
+    return any(_has_uneven_spreads(_dense_sample(_matrix(view, name), rows)) for name in _dense_encoders(view))
+
+
+def _has_uneven_spreads(sample: np.ndarray) -> bool:
     spreads = sample[:, np.ptp(sample, axis=0) > 0].std(axis=0)
     return bool(spreads.size and np.sqrt(np.mean(spreads**2)) > _MOST_EVEN * np.exp(np.log(spreads).mean()))
 
 
-def _first_dense_encoder(view: View) -> str | None:
-    return next((name for name in view.encoders if name != "tfidf"), None)
+def _dense_encoders(view: View) -> list[str | None]:
+    """None stands for the features of a view that has no encoder."""
+    return [name for name in view.encoders if name != "tfidf"] or [None]
 
 
 def _dense_sample(matrix: Any, rows: np.ndarray) -> np.ndarray:

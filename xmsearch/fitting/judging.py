@@ -15,7 +15,7 @@ MOST_VALIDATION_QUERIES = 2000
 """In each direction. More would cost time in proportion, and hardly change which setting wins."""
 BLOCKS = 24
 _FEWEST_CLUSTERS = 3
-"""With fewer groups or unseen classes in a fold, no gain could be shown, so items stand in for them."""
+"""With fewer groups or unseen classes in a fold, no gain could be shown, so groups or items stand in."""
 _SPREAD_QUERIES = 200
 
 
@@ -59,26 +59,38 @@ class Judge:
 
         As in the score itself, the directions count alike however many queries each has.
         """
-        values = np.concatenate([scores[task.side].per_query[metric.name] for task in self._tasks])
-        clusters = np.concatenate([self._clusters(task) for task in self._tasks])
-        direction = np.repeat(np.arange(len(self._tasks)), [len(task.queries) for task in self._tasks])
-        scored = ~np.isnan(values)
-        block = np.unique(clusters[scored], return_inverse=True)[1] % BLOCKS
-        parts, part = np.unique(direction[scored] * BLOCKS + block, return_inverse=True)
-        of_parts = metric.summarise_each(values[scored], part)
+        values, clusters = [], []
+        for task in self._tasks:
+            per_query = scores[task.side].per_query[metric.name]
+            scored = ~np.isnan(per_query)
+            values.append(per_query[scored])
+            clusters.append(self._clusters(task)[scored])
+        direction = np.repeat(np.arange(len(values)), list(map(len, values)))
+        parts, part = np.unique(direction * BLOCKS + _deal(clusters), return_inverse=True)
+        of_parts = metric.summarise_each(np.concatenate(values), part)
         return (np.bincount(parts % BLOCKS, of_parts) / np.bincount(parts % BLOCKS)).round(6).tolist()
 
     def _clusters(self, task: Task) -> np.ndarray:
         rows = self._split.test.of(task.side)
+        view = self._dataset.view(task.side)
         clusters = self._dataset.clusters(task.side)[rows]
-        if len(np.unique(clusters)) < _FEWEST_CLUSTERS:
-            clusters = self._dataset.view(task.side).items[rows]
+        for smaller in (view.groups, view.items):
+            if smaller is not None and len(np.unique(clusters)) < _FEWEST_CLUSTERS:
+                clusters = smaller[rows]
         return clusters if task.chosen is None else clusters[task.chosen]
 
     def _spread(self, outputs: Outputs, comparison: Comparison) -> float:
         tasks = self._sample(_SPREAD_QUERIES)
         blocks = (block for task in tasks for _, block in outputs.score_blocks(task.side, comparison, task.chosen))
         return fmean(block.std(axis=1, dtype=np.float64).mean() for block in blocks)
+
+
+def _deal(clusters: list[np.ndarray]) -> np.ndarray:
+    """Each query's block, from each direction's clusters. The direction that has fewest is in every block."""
+    scarcest = min(map(np.unique, clusters), key=len)
+    distinct, of_query = np.unique(np.concatenate(clusters), return_inverse=True)
+    order = np.argsort(~np.isin(distinct, scarcest), kind="stable")
+    return np.argsort(order)[of_query] % min(BLOCKS, len(scarcest) or 1)
 
 
 def _with_average(scores: dict[str, Scores]) -> dict[str, dict[str, float]]:
