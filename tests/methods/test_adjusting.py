@@ -16,6 +16,7 @@ from xmsearch.methods.gcdl import GCDL
 from xmsearch.methods.kernel_cca import KernelClusterCCA
 from xmsearch.methods.posterior import Posterior
 from xmsearch.methods.rlpls import RLPLS
+from xmsearch.methods.scm import SCM
 from xmsearch.solvers import kernels
 from xmsearch.solvers.dictionary import Factorisation
 
@@ -100,6 +101,11 @@ def test_what_takes_a_new_fit_is_refused():
         GCDL(refit=False).fit(*TRAINING).adjusted(ridge=1.0)
     with pytest.raises(InputError, match="not fitted"):
         CCA().adjusted(ridge=1.0)
+
+
+def test_a_method_with_nothing_else_to_adjust_takes_another_measure():
+    adjusted = SCM().fit(*TRAINING).adjusted(measure="dot")
+    np.testing.assert_array_equal(adjusted.similarity(*NEW), SCM(measure="dot").fit(*TRAINING).similarity(*NEW))
 
 
 def test_a_subclass_that_changes_training_is_not_adjusted_behind_its_back():

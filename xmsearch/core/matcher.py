@@ -104,10 +104,12 @@ class Matcher(BaseEstimator):
         """
         for name in params.keys() - {"measure", *self.can_adjust()}:
             raise InputError(unknown("adjustable parameter", name, self.can_adjust()))
-        if self._work is None:
-            raise InputError(f"this {type(self).__name__} is not fitted yet, or was loaded; fit it before adjusting it")
         twin = copy.copy(self).set_params(**params)
         twin.check_params()
+        if params.keys() <= {"measure"}:  # no fitted attribute depends on it
+            return twin
+        if self._work is None:
+            raise InputError(f"this {type(self).__name__} is not fitted yet, or was loaded; fit it before adjusting it")
         twin._adjust()
         return twin
 

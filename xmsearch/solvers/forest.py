@@ -40,6 +40,10 @@ class Forest:
 def fit_forest(rows: np.ndarray, labels: np.ndarray, n_classes: int, n_trees: int, seed: int | None) -> Forest:
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
+    # scikit-learn takes a feature whose range is under 1e-7 to be constant. A power of two changes no digit.
+    _, exponent = np.frexp(np.abs(rows).max())
+    unit = 2.0 ** min(exponent, 0)
+    rows = rows / unit
     mostly_zero = np.count_nonzero(rows) < _SPARSE * rows.size
     table = scipy.sparse.csc_array(rows) if mostly_zero else rows  # the same trees, several times sooner
     # Regression on the indicators of several labels splits as the Gini impurity does.
@@ -57,4 +61,4 @@ def fit_forest(rows: np.ndarray, labels: np.ndarray, n_classes: int, n_trees: in
     shares = np.zeros((len(local), n_classes), np.float32)
     classes = slice(None) if labels.ndim == 2 else fitted.classes_
     shares[:, classes] = joined("value").reshape(len(local), -1)
-    return Forest(roots, children, joined("feature").clip(min=0), joined("threshold"), shares)
+    return Forest(roots, children, joined("feature").clip(min=0), joined("threshold") * unit, shares)
