@@ -80,6 +80,28 @@ def test_an_image_repeated_for_each_caption_counts_once(entry, form):
     assert np.array_equal(OWNER[dataset.x.places_of(pairs.x)], OWNER[pairs.y])
 
 
+@pytest.mark.parametrize(
+    ("n_captions", "labels"),
+    [
+        (np.full(60, 10), np.arange(60) // 4),
+        (8 + np.arange(60) % 3, np.maximum(np.arange(60) // 4 - 11, 0)),
+    ],
+    ids=["ten captions each", "a few small classes"],
+)
+def test_an_image_that_fills_a_small_class_is_still_one_item(n_captions, labels):
+    owner = np.repeat(np.arange(60), n_captions)
+    views = {"image": X[owner], "text": np.random.default_rng(1).normal(size=(len(owner), 4))}
+    assert_apart(*divisions(views=views, labels=labels[owner]), owner)
+
+
+def test_a_few_rows_that_fill_every_class_need_a_word():
+    owner = np.repeat(np.arange(60), 8 + np.arange(60) % 3)
+    views = {"image": X[owner], "text": np.random.default_rng(1).normal(size=(len(owner), 4))}
+    with pytest.raises(InputError, match=r"copies: \{image: true\}.*copies: \{image: false\}"):
+        divisions(views=views, labels=owner // 4)
+    assert_apart(*divisions(views=views, labels=owner // 4, copies={"image": True}), owner)
+
+
 def test_labels_that_may_be_images_or_classes_need_a_word():
     entry = {"views": {"image": X[OWNER], "text": CAPTIONS}, "labels": OWNER}
     with pytest.raises(InputError, match=r"unseen_classes: true.*copies: \{image: false\}"):

@@ -20,6 +20,7 @@ PART = {"views": VIEWS}
         ({"source": "cuhk", "preprocess": {"photo": {"pca": 1.5}}}, "not 1.5"),
         ({"source": "cuhk", "preprocess": {"pca": True}}, "not True"),
         ({"source": "wiki", "labels": "y.csv"}, "'labels' does not apply"),
+        ({"source": "wiki", "split": {"train_first": 100}}, "cannot be split by a list"),
         ({"source": "wiki", "unpaired": [2]}, "such as"),
         ({"source": "wiki", "unpaired": {"image": 2}}, "view 'text'"),
         ({"source": "files"}, "two or more"),

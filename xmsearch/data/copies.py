@@ -23,7 +23,7 @@ FEW_ENTRIES = 10
 FEW_BYTES = 30
 """So can a text of this length."""
 MANY_ROWS = 8
-"""Captions come five to seven an image. From this many on, equal rows that fill a class are taken to describe it."""
+"""Captions come five to seven an image. From this many on, equal rows that fill a class may describe it."""
 REGULAR_SETS = 30
 """Chance does not repeat this many different rows all a multiple of one number of times."""
 
@@ -104,15 +104,25 @@ def _copied_rows(name: str, view: RawView, hashes: np.ndarray, spec: DatasetSpec
     is_regular = len(sizes) >= REGULAR_SETS and np.gcd.reduce(sizes) > 1
     is_common = sizes > _most_copies(len(view))
     first = first_rows(sets)
+    fills_class = np.zeros(len(sizes), dtype=bool)
     if view.labels is not None:
         classes = _class_numbers(view.labels)
         if combined(classes, sets).max() == classes.max():
             return repeated[sets] & _classes_are_things(name, view, classes, spec, is_regular=is_regular)
         if view.labels.dtype != object:
-            is_common |= (sizes >= MANY_ROWS) & (5 * sizes > _sizes(classes)[first])
+            fills_class = (sizes >= MANY_ROWS) & (5 * sizes > _sizes(classes)[first])
     repeated &= ~is_common
-    if not is_regular:
-        repeated[repeated] = [not _is_short(view.features, row) for row in first[repeated].tolist()]
+    if is_regular:
+        return repeated[sets]
+    repeated[repeated] = [not _is_short(view.features, row) for row in first[repeated].tolist()]
+    if repeated[sets].mean() < 0.5:  # such as a class's stand-in for missing texts
+        return (repeated & ~fills_class)[sets]
+    if (repeated & fills_class)[sets].mean() >= 0.5:
+        raise InputError(
+            f"each class has only a few different rows of view {name!r}, which occur many times. If a row is one "
+            f"thing, such as a photo that is repeated for its captions, say `copies: {{{name}: true}}`; "
+            f"if it describes its class, say `copies: {{{name}: false}}`"
+        )
     return repeated[sets]
 
 

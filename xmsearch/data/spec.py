@@ -287,6 +287,11 @@ class DatasetSpec(PartSpec):
     def _check_protocol(self) -> None:
         if self.train_sizes and self.unpaired:
             raise ValueError("'train_sizes' and 'unpaired' both cut the training set down; keep one")
+        if self.split and self.split.given and not SOURCES[self.source].own_files:
+            raise ValueError(
+                f"source {self.source!r} cannot be split by a list, a column or `train_first`; "
+                "to choose the rows yourself, read its files with `source: files`"
+            )
         protocol = self.protocol or SplitSpec()
         unseen = protocol.unseen_classes or protocol.leave_one_class_out
         if self.gallery == "train" and (unseen or self.relevant == "item"):

@@ -21,6 +21,7 @@ from xmsearch.data.sources.columns import (
     prose_columns,
     row_ids,
     spare_index_columns,
+    stray_ids,
     stray_labels,
 )
 from xmsearch.data.spec import FileSpec
@@ -131,6 +132,12 @@ def _refuse_strays(table: Table, columns: list[int]) -> None:
         key = table.option(column)
         raise InputError(
             f"{table.origin}: column {key} does not look like a feature; name it with `label: {key}`, "
+            f"leave it out with `drop: [{key}]`, {KEEP_ALL}"
+        )
+    for column in stray_ids(table, columns):
+        key = table.option(column)
+        raise InputError(
+            f"{table.origin}: column {key} looks like an id; say `id: {key}`, "
             f"leave it out with `drop: [{key}]`, {KEEP_ALL}"
         )
     first = columns[0]

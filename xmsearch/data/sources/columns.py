@@ -114,6 +114,12 @@ def prose_columns(table: Table) -> list[int]:
     return [column for column in others if is_prose(table.text[column]) and not _ANNOTATION.fullmatch(headings[column])]
 
 
+def stray_ids(table: Table, columns: list[int]) -> list[int]:
+    """Columns of whole numbers that are headed like ``image_id``. They repeat, or they would count as an index."""
+    headed = [column for column in columns if table.name(column) and is_id_heading(table.name(column))]
+    return [column for column in headed if column not in table.text and (table.column(column) % 1 == 0).all()]
+
+
 def stray_labels(table: Table, columns: list[int]) -> list[int]:
     """Columns whose heading gives them away, such as ``label``, or a second "0" after numbered features."""
     if not table.names:

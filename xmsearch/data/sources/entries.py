@@ -83,6 +83,8 @@ class Entries:
 def open_entries(spec: DatasetSpec, part: PartSpec, library: Library, notes: list[str]) -> Entries:
     views = [_open(library, "features", [name], part.files[name]) for name in spec.view_names]
     entries = Entries(views, [_annotation(library, *reference, views) for reference in _references(spec, part)])
+    for file in filter(None, (spec.split.train, spec.split.test) if spec.split else ()):
+        _take_mask(library, file, views)
     if spec.paired is False and not entries.labelled_apart:
         raise InputError("`paired: false` needs labels for each view, as in `labels: {image: a.csv, text: b.csv}`")
     _turn_by_ids(spec, entries, notes)
@@ -147,6 +149,13 @@ def _annotation(library: Library, holds: str, names: list[str], file: FileSpec, 
     for view in hosts:
         view.taken.update(entry.value_columns())
     return entry
+
+
+def _take_mask(library: Library, file: FileSpec, views: list[Entry]) -> None:
+    """A column of a view's own table that marks the training or test rows is no feature."""
+    for view in views:
+        if view.source == library.identity(file):
+            view.taken.update(columns.chosen_columns(view.table, file, library.open(file)[1]) or ())
 
 
 def _id_column(spec: DatasetSpec, entry: Entry) -> int | str | None:

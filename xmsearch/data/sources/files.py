@@ -9,6 +9,7 @@ from xmsearch.core.errors import InputError
 from xmsearch.data.readers.library import Library
 from xmsearch.data.sources.collection import Collection, RawView, Role, stack
 from xmsearch.data.sources.ids import counts_from, look_up, refuse_reordered_frames
+from xmsearch.data.sources.names import spelled_alike
 from xmsearch.data.sources.part import Part, read_part
 from xmsearch.data.spec import DatasetSpec
 
@@ -23,6 +24,9 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
     views = dict(first.views) if len(parts) == 1 else _stack_parts(parts, spec)
     if spec.source != "files" and any(view.labels is None for view in views.values()):
         raise InputError(f"source {spec.source!r} needs `labels:`")
+    for each in parts.values():
+        for origin, count in each.unnamed_classes.items():
+            _refuse_other_classes(origin, count, views)
     for name, view in views.items():
         if any(part.files[name].pool for part in spec.parts.values()):
             if first.ids is None:
@@ -30,6 +34,17 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
             views[name] = view.pooled()
     columns = {name: first.feature_names(name) for name in views}
     return Collection(views, notes=notes, columns=columns, named_items=first.ids is not None)
+
+
+def _refuse_other_classes(origin: str, count: int, views: dict[str, RawView]) -> None:
+    """Beside a matrix without headings, labels that count from 0 would be off by one class."""
+    labels = [label for view in views.values() if view.labels is not None for label in view.labels.tolist()]
+    classes = set().union(*(label if isinstance(label, frozenset) else {label} for label in labels))
+    if others := classes - {"", *map(str, range(1, count + 1))}:
+        raise InputError(
+            f"{origin} has no headings, so its columns are the classes 1 to {count}, but other labels have a class "
+            f"{min(others)!r}; give all the labels in one form, such as arrays or tables with the same headings"
+        )
 
 
 def _stack_parts(parts: dict[str, Part], spec: DatasetSpec) -> dict[str, RawView]:
@@ -84,7 +99,11 @@ def _stack_view(pieces: dict[str, RawView]) -> RawView:
         if len({view.labels.dtype == object for view in (train, piece) if view.labels is not None}) > 1:
             raise InputError(f"one of `train:` and `{role}:` has a column of labels and the other a matrix")
     in_all = [key for key in train.known if all(key in piece.known for piece in pieces.values())]
-    view = RawView(**{key: stack([piece.known[key] for piece in pieces.values()]) for key in in_all})
+    columns = {key: [piece.known[key] for piece in pieces.values()] for key in in_all}
+    for key in ("labels", "groups"):
+        if key in columns and columns[key][0].dtype != object:
+            columns[key] = list(map(np.array, spelled_alike(*(names.tolist() for names in columns[key]))))
+    view = RawView(**{key: stack(of_parts) for key, of_parts in columns.items()})
     return replace(view, places=np.arange(len(view)))
 
 
@@ -92,8 +111,18 @@ def _refuse_other_columns(what: str, train: list[str] | int, role: str, other: l
     sizes = [header if isinstance(header, int) else len(header) for header in (train, other)]
     if sizes[0] != sizes[1]:
         raise InputError(f"{what}: {sizes[0]} columns in `train:` but {sizes[1]} in `{role}:`")
-    if isinstance(train, list) and isinstance(other, list) and train != other:
+    if isinstance(train, int) or isinstance(other, int) or train == other:
+        return
+    if set(train) == set(other) or not (_are_places(train) or _are_places(other)):
         first, second = next(pair for pair in zip(train, other, strict=True) if pair[0] != pair[1])
         raise InputError(
             f"{what}: `train:` has column {first!r} where `{role}:` has {second!r}; order them with `columns:`"
         )
+
+
+def _are_places(headings: list[str]) -> bool:
+    """Whether they only number the columns, as pandas does. Ids or labels may have left a few gaps."""
+    if not all(map(str.isdecimal, headings)):
+        return False
+    numbers = list(map(int, headings))
+    return numbers == sorted(numbers) and numbers[-1] <= 2 * len(numbers)

@@ -8,6 +8,7 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.data.readers.folders import SUFFIXES, file_key
 from xmsearch.data.sources.columns import is_counter
+from xmsearch.data.sources.names import spelled_alike
 from xmsearch.data.spec import FileSpec, PartSpec
 
 
@@ -23,7 +24,7 @@ def keys(*columns: np.ndarray) -> list[list[str]]:
             shortened = [list(map(form, column)) for column in names]
             if all(len(set(short)) == len(set(full)) for short, full in zip(shortened, names, strict=True)):
                 return shortened
-    return names
+    return spelled_alike(*names)
 
 
 def _without_folder(name: str) -> str:

@@ -32,7 +32,9 @@ def refuse_leak(block: Block, labels: np.ndarray | None) -> list[str]:
     if labels is None:
         found, what = class_codes(block.table, block.columns), "looks like labels; name it with `label:`,"
     else:
-        steady, by_class = _steady_columns(block.features, labels)
+        labelled = np.flatnonzero(list(map(bool, labels.tolist())))
+        features = block.features if len(labelled) == len(labels) else block.features[labelled]
+        steady, by_class = _steady_columns(features, labels[labelled])
         if by_class is None and len(block.columns) > 1:
             return [f"{origin}: the whole view is constant within each class, as class embeddings are."]
         copies = [0] if by_class is None else _copies_of_labels(steady, by_class)

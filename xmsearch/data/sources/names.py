@@ -44,9 +44,26 @@ def labels_of(table: Table, columns: list[int], separator: str | None) -> np.nda
             f"{table.origin}: labels are one column, or a 0/1 column for each class, but this has {len(columns)} "
             f"columns of other values ({shown}); pick one with `columns:`"
         )
-    named = table.names and len({table.names[column] for column in columns} - {""}) == len(columns)
+    named = has_class_names(table, columns)
     classes = np.array([table.key(column) if named else str(at) for at, column in enumerate(columns, 1)], dtype=object)
     return _sets([classes[row] for row in values > 0])
+
+
+def has_class_names(table: Table, columns: list[int]) -> bool:
+    """Whether indicator columns have a heading each. Otherwise their classes are 1, 2 and so on."""
+    return len({table.name(column) for column in columns} - {"", None}) == len(columns)
+
+
+def spelled_alike(*columns: list[str]) -> list[list[str]]:
+    """A column of nothing but numbers is read without its leading zeros, so "01" in another one is its "1"."""
+    every_name = set().union(*columns)
+    respelled = []
+    for column in columns:
+        own = set(column)
+        padded = {name: name.lstrip("0") or "0" for name in own if name.startswith("0") and name.isdigit()}
+        bare = {name: number for name, number in padded.items() if number in every_name and number not in own}
+        respelled.append([bare.get(name, name) for name in column])
+    return respelled
 
 
 def _sets(rows: list) -> np.ndarray:

@@ -15,7 +15,7 @@ from xmsearch.data.sources.given import roles_from_lists, roles_from_words
 from xmsearch.data.sources.ids import refuse_other_order
 from xmsearch.data.sources.joining import Join
 from xmsearch.data.sources.leaks import refuse_leak
-from xmsearch.data.sources.names import labels_of, names_of
+from xmsearch.data.sources.names import has_class_names, labels_of, names_of
 from xmsearch.data.sources.orientation import orient
 from xmsearch.data.spec import DatasetSpec, PartSpec
 
@@ -34,6 +34,8 @@ class Part:
     """Each item's id, where the study names them."""
     headers: dict[str, list[str] | int]
     """The names, or else the number, of each view's features and of the label columns."""
+    unnamed_classes: dict[str, int]
+    """The width of each matrix of labels that has no headings, by its origin."""
 
     @property
     def n_items(self) -> int:
@@ -42,7 +44,9 @@ class Part:
     def feature_names(self, view: str) -> tuple[str, ...]:
         """Empty unless every feature has a name of its own."""
         header = self.headers[f"view {view!r}"]
-        return tuple(header) if isinstance(header, list) and len(set(header)) == len(header) else ()
+        if isinstance(header, list) and _are_words(header) and len(set(header)) == len(header):
+            return tuple(header)
+        return ()
 
 
 def read_part(spec: DatasetSpec, part: PartSpec, library: Library, notes: list[str]) -> Part:
@@ -60,7 +64,7 @@ def read_part(spec: DatasetSpec, part: PartSpec, library: Library, notes: list[s
     if "roles" in of_item:
         of_item["roles"] = roles_from_words(entries.holding("roles")[0].origin, of_item["roles"])
     elif spec.split and spec.split.given:
-        of_item["roles"] = roles_from_lists(spec.split, library, join, notes)
+        of_item["roles"] = roles_from_lists(spec.split, spec.id, library, join, notes)
     views = {}
     for entry, block in blocks.items():
         items = join.items[entry]
@@ -68,7 +72,7 @@ def read_part(spec: DatasetSpec, part: PartSpec, library: Library, notes: list[s
         shown_ids = _telling_ids(entry, entries, join) if ids is None else ids[items]
         views[entry.views[0]] = replace(RawView.in_order(block.features, **known), items=items, ids=shown_ids)
         notes += refuse_leak(block, known.get("labels"))
-    return Part(views, join.paired, ids, _headers(blocks, entries))
+    return Part(views, join.paired, ids, _headers(blocks, entries), _unnamed_classes(entries))
 
 
 def _features(view: Entry, notes: list[str]) -> Block:
@@ -178,15 +182,21 @@ def _headers(blocks: dict[Entry, Block], entries: Entries) -> dict[str, list[str
     headers: dict[str, list[str] | int] = {}
     for view, block in blocks.items():
         width = 0 if isinstance(block.features, Media) else block.features.shape[1]
-        headers[f"view {view.views[0]!r}"] = _real_names(block.names) or width
+        headers[f"view {view.views[0]!r}"] = block.names if block.names and all(block.names) else width
     for entry in entries.holding("labels"):
         # Named indicator columns are matched by name; unnamed ones only by their place.
         chosen = entry.value_columns()
-        if not _real_names([entry.table.name(column) or "" for column in chosen]):
+        if not _are_words([entry.table.name(column) or "" for column in chosen]):
             headers["the labels"] = len(chosen)
     return headers
 
 
-def _real_names(headings: list[str] | None) -> list[str] | None:
-    """The headings, unless some are missing or all are just numbers."""
-    return headings if headings and all(headings) and not all(map(str.isdigit, headings)) else None
+def _are_words(headings: list[str]) -> bool:
+    """None is missing, and they are not all just numbers."""
+    return all(headings) and not all(map(str.isdigit, headings))
+
+
+def _unnamed_classes(entries: Entries) -> dict[str, int]:
+    columns = {entry: entry.value_columns() for entry in entries.holding("labels")}
+    matrices = {entry: chosen for entry, chosen in columns.items() if len(chosen) > 1}
+    return {entry.origin: len(chosen) for entry, chosen in matrices.items() if not has_class_names(entry.table, chosen)}
