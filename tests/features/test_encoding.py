@@ -4,6 +4,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
@@ -127,6 +128,34 @@ def test_new_code_or_a_new_file_that_it_reads_gives_new_features():
     assert own(WEIGHED.replace("*", "+"), numbers(3)).ravel().tolist() == [3, 4, 5]
 
 
+@pytest.mark.parametrize(
+    "finding",
+    [
+        'weights = Path("tuned") / "model.safetensors"',
+        '(Path("tuned") / ("config" + ".json")).read_text()\nweights = next(Path("tuned").glob("*tensors"))',
+    ],
+    ids=["named with its folder", "beside a configuration"],
+)
+def test_new_weights_that_a_compiled_reader_opens_give_new_features(finding):
+    source = f"import h5py\nfrom pathlib import Path\n{finding}\nwith h5py.File(weights) as file: w = file['w'][()]\n"
+    Path("tuned").mkdir()
+    Path("tuned/config.json").write_text("{}")
+    for weight in (2, 3):
+        with h5py.File("tuned/model.safetensors", "w") as file:
+            file["w"] = weight
+        found = own(source + NUMBER.replace("float(text)", "w * float(text)"), numbers(3))
+        assert found.ravel().tolist() == [0, weight, 2 * weight]
+
+
+def test_functions_of_one_name_in_one_package_have_their_own_features():
+    Path("both").mkdir()
+    Path("both/__init__.py").write_text("from . import plus, minus")
+    Path("both/plus.py").write_text(NUMBER)
+    Path("both/minus.py").write_text(NUMBER.replace("float", "-float"))
+    for name, expected in (("both.plus:encode", [0, 1, 2]), ("both.minus:encode", [0, -1, -2])):
+        assert encoded(numbers(3), name).encoded[name].ravel().tolist() == expected
+
+
 def test_pooled_rows_are_means():
     assert own(NUMBER, numbers(5).pooled([[4], [0, 1, 2], [3, 3]])).ravel().tolist() == [4, 1, 3]
 
@@ -161,11 +190,12 @@ def test_a_damaged_cache_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("returned", "said"),
     [
-        ("[[1.0]]", "a row for each of 3"),
-        ("[1.0 for _ in texts]", "a row for each of 3"),
+        ("[[1.0]]", "a row for each of 4"),
+        ("[1.0 for _ in texts]", "a row for each of 4"),
         ("[[float('nan')] for _ in texts]", "NaN"),
         ("1 / 0", "ZeroDivisionError"),
         ("[[len(texts)] for _ in texts]", "its own value only"),
+        ("[[(9 - float(text)) / (9 - float(min(texts)))] for text in texts]", "its own value only"),
     ],
 )
 def test_a_faulty_function_is_refused_before_any_work(returned, said):

@@ -11,6 +11,7 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.core.hashing import digest
 from xmsearch.core.media import Media
+from xmsearch.core.sampling import fixed_sample
 from xmsearch.features.cache import recall, remember
 from xmsearch.features.encoders import Encoder, WeightsMissing
 from xmsearch.features.pictures import rgb
@@ -19,6 +20,8 @@ from xmsearch.usercode import watching
 from xmsearch.usercode.functions import UserFunction, find_function
 
 MOST_SPARSE_FEATURES = 2**14
+_TRIED = 4
+"""Values on which a function is tried out."""
 _GPU_LIBRARIES = {"torch", "transformers", "sentence_transformers", "timm", "open_clip", "jax", "tensorflow", "keras"}
 
 
@@ -58,7 +61,7 @@ def find_function_encoder(name: str, media: Media, base: Path) -> FunctionEncode
     about = digest(function.fingerprint, media.kind, str(function.folder), str(Path.cwd()))
     opened = recall(about)
     if opened is None or not watching.unchanged(opened, function):
-        samples = _arguments(media.kind, media.values[:3])
+        samples = _arguments(media.kind, [media.values[place] for place in fixed_sample(len(media.values), _TRIED)])
         with watching.watched(function) as opened:
             _try_out(function.load(), name, samples)
         remember(about, opened)
@@ -67,12 +70,14 @@ def find_function_encoder(name: str, media: Media, base: Path) -> FunctionEncode
 
 def _try_out(function: Callable[..., Any], name: str, samples: list[Any]) -> None:
     """Rows are cached one by one, and a function that learned from its whole input would have seen the test rows."""
-    together, alone = _call(function, name, samples)[0], _call(function, name, samples[:1])[0]
-    if together.shape != alone.shape or np.linalg.norm(together - alone) > 0.02 * np.linalg.norm(together):
-        raise InputError(
-            f"encoder {name} gave one value two different rows, alone and among others. A row must depend on its own "
-            "value only: put a network in eval() mode, and learn from the data in a method, where folds are kept apart"
-        )
+    for value, together in zip(samples, _call(function, name, samples), strict=True):
+        (alone,) = _call(function, name, [value])
+        if together.shape != alone.shape or np.linalg.norm(together - alone) > 0.02 * np.linalg.norm(together):
+            raise InputError(
+                f"encoder {name} gave one value two different rows, alone and among others. A row must depend on its "
+                "own value only: put a network in eval() mode, and learn from the data in a method, where folds are "
+                "kept apart"
+            )
 
 
 def _arguments(kind: str, values: list[Any]) -> list[Any]:

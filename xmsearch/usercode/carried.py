@@ -126,4 +126,5 @@ class Carried:
         """A hash of all the code that it may run, and that these modules of xmsearch may."""
         texts = self.reach.texts | reach(modules).texts
         by_value = self.snapshot.digest if self.snapshot and self.unsavable else ""
-        return digest(self.name, by_value, sorted(map(syntax.meaning, texts.values())))
+        home = syntax.meaning(texts.get(self.module, ""))  # a package's modules may all reach one another
+        return digest(self.name, home, by_value, sorted(map(syntax.meaning, texts.values())))

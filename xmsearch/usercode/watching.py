@@ -47,8 +47,8 @@ def _listen() -> None:
 def watched(code: Carried, values: Iterable[Any] = ()) -> Iterator[dict[str, str]]:
     """On leaving, the dict holds a digest of each of the user's files that was read inside and not written there.
 
-    Compiled readers, such as HDF5's, open files unseen. So a file also counts if a string in the code names it, or
-    one of ``values`` does.
+    Compiled readers, such as HDF5's, open files unseen. So a file also counts if strings in the code, or among
+    ``values``, name it or its folder and it.
     """
     _listen()
     opened: dict[str, str] = {}
@@ -60,7 +60,7 @@ def watched(code: Carried, values: Iterable[Any] = ()) -> Iterator[dict[str, str
         _watchers.remove(accesses)
         imported = {str(file) for file in importing.own_modules_since(modules).values()}
         not_inputs = {Path(path).absolute() for path in accesses.written | code.files}
-        for path in accesses.read | imported | _named(code, values):
+        for path in accesses.read | imported | _named(code, values) | _weights_beside(accesses.read):
             file = Path(path).absolute()
             system = str(file).startswith(_SYSTEM) or file.suffix in _BY_PRODUCTS or "__pycache__" in file.parts
             if is_own(file) and not system and file not in not_inputs and not os.path.isdir(file):  # noqa: PTH112
@@ -69,9 +69,17 @@ def watched(code: Carried, values: Iterable[Any] = ()) -> Iterator[dict[str, str
 
 def _named(code: Carried, values: Iterable[Any]) -> set[str]:
     texts = [string for _, text in code.sources.values() for string in syntax.strings(text)]
-    names = {text for text in [*texts, *values] if isinstance(text, str) and "." in text and "\n" not in text}
-    places = names | {str(code.folder / name) for name in names if code.folder}
+    words = {text for text in [*texts, *values] if isinstance(text, str) and "\n" not in text}
+    starts = [Path(), code.folder or Path()]
+    folders = {*starts, *filter(os.path.isdir, (start / word for start in starts for word in words))}
+    places = {str(folder / word) for folder in folders for word in words if "." in word}
     return set(filter(os.path.isfile, places))
+
+
+def _weights_beside(read: set[str]) -> set[str]:
+    """Transformers reads a model's configuration in Python, and its weights unseen."""
+    folders = [Path(path).parent for path in read if Path(path).name.endswith("config.json")]
+    return {str(file) for folder in folders for file in folder.glob("*.safetensors")}
 
 
 def _label(path: Path, code: Carried) -> str:
