@@ -66,13 +66,15 @@ def test_hamming_keeps_bits_and_ties_go_to_the_earlier_row():
     np.testing.assert_array_equal(index.match(X, top=1000)[0], expected)
 
 
-def test_euclidean_is_exact_far_from_the_origin(tmp_path):
+def test_euclidean_is_exact_far_from_the_origin_and_beside_a_wild_row(tmp_path):
     source = "from xmsearch import Matcher\nclass Same(Matcher):\n    measure = 'euclidean'\n"
     (tmp_path / "same.py").write_text(
         source + "    def fit(self, X, Y): return self\n    def embed(self, d, v): return d"
     )
     index = train(X, X, "same.py:Same", tmp_path).index(X + 1e6, "b")
     np.testing.assert_allclose(index.similarity(X + 1e6), FORMULAS["euclidean"](X, X), atol=1e-3)
+    with_a_wild_row = train(X, X, "same.py:Same", tmp_path).index(np.vstack([X[0] + 1e6, X]), "b")
+    np.testing.assert_allclose(with_a_wild_row.similarity(X)[:, 1:], FORMULAS["euclidean"](X, X), atol=1e-3)
 
 
 def test_a_fusion_sums_its_members_and_is_saved_and_indexed(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.reports.records import add_cell, add_method, add_run, add_sweep, dataset, family, full, record
 from xmsearch.reports import aggregate
+from xmsearch.reports.repeats import all_series
 from xmsearch.study.record import Trial
 
 COLUMNS = {
@@ -69,6 +70,27 @@ def test_a_deterministic_method_on_a_fixed_split_has_one_run():
     found = row(study)
     assert (found["mean"], found.n, found.deterministic) == (0.25, 1, True)
     assert np.isnan(found["std"])
+
+
+def test_a_deterministic_split_counts_in_every_repeat_in_which_another_is_fitted():
+    study = record(dataset(splits=[["walk", "sit"]] * 3))
+    add_cell(study, "a")
+    add_run(study, "a", 0, 0.1, split="walk", deterministic=True)
+    for repeat, value in enumerate([0.5, 0.7, 0.9]):
+        add_run(study, "a", repeat, value, split="sit")
+    by_repeat = aggregate.results(study).query("direction == 'average'").groupby("repeat").value.mean()
+    assert by_repeat.tolist() == pytest.approx([0.3, 0.4, 0.5])
+    (series,) = all_series(study)
+    assert np.mean(series.details("average", "per_query", "map")) == pytest.approx(0.4)
+
+
+def test_a_deterministic_pair_of_views_counts_in_every_repeat_of_its_family():
+    study = record(*family())
+    first, *others = study.manifest.datasets
+    add_method(study, "a", [0.3, 0.6, 0.9], dataset=first)
+    for name in others:
+        add_method(study, "a", [0.15], dataset=name, deterministic=True)
+    assert np.mean(all_series(study)[-1].details("average", "per_query", "map")) == pytest.approx(0.3)
 
 
 def test_a_family_averages_within_each_repeat_that_all_pairs_have():

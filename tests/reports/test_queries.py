@@ -91,6 +91,12 @@ def test_trec_eval_gives_the_reported_map(captioned, tmp_path, method, tolerance
         assert trec_map(tmp_path, direction) == pytest.approx(reported(captioned, method, direction), abs=tolerance)
 
 
+def test_embeddings_of_an_earlier_export_are_pointed_out(captioned, tmp_path):
+    assert not export(captioned.find("d", "cca"), tmp_path, repeat=0, embeddings=True).notes
+    (note,) = export(captioned.find("d", "coded"), tmp_path, repeat=0).notes
+    assert "text_to_image.npz: from an earlier export" in note
+
+
 def test_one_repeats_best_results_and_embeddings(captioned, tmp_path):
     written = export(captioned.find("d", "cca"), tmp_path, top=2, repeat=1, embeddings=True)
     assert "stop at rank 2" in written.notes[0]

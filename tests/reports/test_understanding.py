@@ -103,6 +103,22 @@ def test_encoders_are_compared_on_the_fold_that_pruned_trials_ran_too(metric, ex
     assert [row[2:] for row in rows] == expected
 
 
+def test_an_encoder_with_no_share_in_its_view_was_not_chosen():
+    study, name = record(dataset()), "preprocess.y.encoder"
+    add_cell(study, "auto", spaces={"fixed": {name: Choice(["big", "hog"])}})
+    for number, (encoder, value) in enumerate([("big", 0.7), ("hog", 0.2)], 1):
+        study.outcomes[encoder] = Outcome(scores={"average": {"map": value}})
+        study.trials.append(Trial("wiki", "auto", "fixed", number, "complete", value, {name: encoder}, [encoder]))
+    add_run(study, "auto", 0, 0.5)
+    member = {"use": "logistic", "value": 0.4, "weight": 1}
+    study.runs[0].members = [
+        member | {"params": {name: "big"}, "shares": [0.5, 1.0]},
+        member | {"params": {name: "hog"}, "shares": [0.5, 0.0]},
+    ]
+    rows = texts(sections(study)["Encoders"].blocks[0])
+    assert [(row[2], row[4]) for row in rows] == [("big", "1 of 1"), ("hog", "0 of 1")]
+
+
 def test_autos_members_and_their_weights():
     study = record(dataset(repeats=2, fixed=False))
     add_method(study, "auto", [0.5, 0.6])

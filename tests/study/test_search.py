@@ -9,6 +9,8 @@ from pandas.testing import assert_frame_equal
 from tests.reports.reading import sections
 from tests.toy import GIVEN, METHOD, REDRAWN, TOY, drive, write_data, write_study
 from xmsearch.reports.formats.markdown import render
+from xmsearch.study.file import read_study
+from xmsearch.study.plan import make_plan
 
 
 def assert_same(first, second):
@@ -236,6 +238,15 @@ def test_each_repeat_can_search_a_fixed_split_for_itself(tmp_path):
     assert apart.records[0].manifest.datasets["d"].fixed_test  # so methods are still compared query by query
     for repeat in range(3):
         assert_frame_equal(apart.rows("d", repeat=repeat), once.rows("d", repeat=0))
+
+
+def test_a_fixed_test_set_is_the_same_one_whatever_the_number_of_repeats(tmp_path):
+    def digest(repeats, dataset):
+        study = write_study(tmp_path, repeats=repeats, datasets={"d": dataset})
+        return make_plan(read_study(study)).manifest.datasets["d"].test_digest
+
+    assert digest(3, GIVEN) == digest(5, GIVEN)
+    assert digest(3, REDRAWN) != digest(5, REDRAWN)
 
 
 @pytest.mark.parametrize("dataset", [REDRAWN, GIVEN | {"train_sizes": [60]}])

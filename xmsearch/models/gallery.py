@@ -40,7 +40,7 @@ class Gallery:
         for block in row_blocks(n_rows, 1, BLOCK_ROWS):
             embedded = _embedded(model, model.preprocess(features[block], side), side, other(side))
             if block.start == 0 and _measure(model) == "euclidean":
-                gallery = replace(gallery, centre=embedded.mean(axis=0))
+                gallery = replace(gallery, centre=np.median(embedded, axis=0))
             formed = gallery._formed(model, embedded, "gallery")
             if block.start == 0:
                 gallery = replace(gallery, rows=np.empty((n_rows, formed.shape[1]), formed.dtype))

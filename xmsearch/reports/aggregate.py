@@ -15,11 +15,16 @@ _TYPES = {"value": float, "mean": float, "std": float, "n": int, "failed": int, 
 
 
 def results(record: Record) -> pd.DataFrame:
-    """The test scores of each final run that succeeded."""
+    """The test scores of each final run that succeeded, and of those that stand in for a part of a repeat."""
     manifest = record.manifest
+    stand_ins = {
+        (run.dataset, run.method, run.split, run.repeat): run
+        for series in all_series(record)
+        for run in series.stand_ins
+    }
     rows = (
         (run.dataset, run.method, run.split, run.repeat, direction, metric, outcome.scores[side][metric])
-        for run in record.runs
+        for run in [*record.runs, *stand_ins.values()]
         if not run.parameter and not (outcome := record.outcomes[run.fit]).failure
         for side, direction in manifest.datasets[run.dataset].directions.items()
         for metric in manifest.metrics

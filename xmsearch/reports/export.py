@@ -61,6 +61,9 @@ def export(
                 _write_rankings(runs, top, *opened)
         paths = [Path(drafts, name).replace(folder / name) for files in names.values() for name in files]
     notes = list(dict.fromkeys(note for runs in directions.values() for note in _notes(runs, top)))
+    older = [file for file in folder.glob("*.npz") if file.name.partition(".")[0] in names and file not in paths]
+    if older:
+        notes.append(f"{wording.listed(sorted(file.name for file in older))}: from an earlier export, not this one.")
     if len(kept) < len(wanted):
         repeats = wording.listed(list(dict.fromkeys(str(each.run.repeat) for each in kept)))
         notes.append(f"The others were too large to keep, so these are the rankings of repeat {repeats} alone.")

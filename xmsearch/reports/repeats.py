@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -101,9 +101,24 @@ class Series:
 
     @cached_property
     def successes(self) -> list[tuple[Run, Outcome]]:
-        """The final runs that are in the mean."""
-        counted = self.final.counted
-        return [(run, self.record.outcomes[run.fit]) for run in self.runs if counted[run.repeat]]
+        """The final runs that are in the mean, with every split in each repeat."""
+        runs = [run for run in self.runs if self.final.counted[run.repeat]]
+        in_order = sorted([*runs, *self.stand_ins], key=lambda run: run.repeat) if self.stand_ins else runs
+        return [(run, self.record.outcomes[run.fit]) for run in in_order]
+
+    @cached_property
+    def stand_ins(self) -> list[Run]:
+        """Deterministic runs again, for each repeat in which only the splits with a random winner were fitted."""
+        fitted = {(run.dataset, run.split, run.repeat) for run in self.runs}
+        outcomes = self.record.outcomes
+        standing = {(run.dataset, run.split): run for run in self.runs if _stands(outcomes[run.fit])}
+        return [
+            replace(standing[info.name, split], repeat=repeat)
+            for repeat in np.flatnonzero(self.final.counted).tolist()
+            for info in self.infos
+            for split in info.splits[repeat]
+            if (info.name, split, repeat) not in fitted
+        ]
 
     def by_repeat(self, score: Score, point: Repeats | None = None) -> np.ndarray:
         """The values behind the mean at a sweep's point or, by default, of the final runs."""
@@ -165,6 +180,11 @@ class Series:
 
     def space(self, dataset: str, split: str) -> Space:
         return next(cell for cell in self.cells if cell.dataset == dataset).spaces.get(split, {})
+
+
+def _stands(outcome: Outcome) -> bool:
+    """Whether a fit serves for the later repeats of its split."""
+    return outcome.deterministic and not outcome.failure
 
 
 def query_sides(info: DatasetInfo) -> list[str]:
@@ -242,7 +262,7 @@ def _repeats(record: Record, info: DatasetInfo, runs: Sequence[Run]) -> Repeats:
     metrics = record.manifest.metrics
     own = {(run.repeat, run.split): record.outcomes[run.fit] for run in runs}
     succeeded = [(split, outcome) for (_, split), outcome in own.items() if not outcome.failure]
-    standing = {split: outcome for split, outcome in succeeded if outcome.deterministic}
+    standing = {split: outcome for split, outcome in succeeded if _stands(outcome)}
     # A method may be random in a way that no one fit shows.
     deterministic = bool(succeeded) and all(o.deterministic and o.scores == standing[s].scores for s, o in succeeded)
     values = np.full((len(info.splits), len(info.directions), len(metrics)), np.nan)

@@ -124,6 +124,7 @@ class Partition:
     def info(self) -> DatasetInfo:
         data, first = self.dataset, next(iter(self.splits.values()))
         tests = [[self._tested(self.splits[name]) for name in repeat] for repeat in self.repeats]
+        fixed_test = all(repeat == tests[0] for repeat in tests)
         used = np.concatenate([rows.x for split in self.splits.values() for rows in (split.train, split.test)])
         return DatasetInfo(
             name=data.name,
@@ -133,8 +134,8 @@ class Partition:
             features=data.features,
             digest=digest(*self._row_hashes, data.x.labels, data.y.labels),
             splits=self.repeats,
-            test_digest=digest(tests),
-            fixed_test=all(repeat == tests[0] for repeat in tests),
+            test_digest=digest(tests[:1] if fixed_test else tests),
+            fixed_test=fixed_test,
             n_train=len(first.train.x),
             n_test=len(first.test.x),
             n_used=len(np.unique(used)),

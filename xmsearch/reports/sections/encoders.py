@@ -46,14 +46,15 @@ def _by_view(series: Series) -> dict[str, list[Search]]:
     for (dataset, split), trials in series.searches.items():
         run = finals.get((dataset, split))
         winners = [trial.params for trial in trials if run and trial.number == run.trial]
-        winners += [member["params"] for member in run.members] if run else []
-        for side in SIDES:
+        members = run.members if run else []
+        for place, side in enumerate(SIDES):
+            serving = [member["params"] for member in members if member.get("shares", (1, 1))[place]]
             name, by_encoder = f"preprocess.{side}.encoder", defaultdict(list)
             for trial in trials:
                 if name in trial.params and trial.state != "failed":
                     by_encoder[str(trial.params[name])].append(trial)
             if by_encoder:
-                chosen = {str(params[name]) for params in winners if name in params}
+                chosen = {str(params[name]) for params in winners + serving if name in params}
                 found[series.record.manifest.datasets[dataset].views[side]].append(Search(by_encoder, chosen))
     return found
 
