@@ -28,6 +28,11 @@ def test_an_id_that_repeats_is_no_feature(read):
         read(views=views, labels=CLASSES)
 
 
+def test_tags_that_happen_to_be_named_like_ids_are_features(read):
+    tags = pd.DataFrame((RNG.random((36, 4)) < 0.2) * 1, columns=["sky", "path", "id", "tree"])
+    assert read(views={"a": A, "b": tags}, labels=CLASSES).y.features.shape == (36, 4)
+
+
 def test_labels_among_the_features_are_found_though_some_items_have_none(read):
     views = {"a": frame(A, name=NAMES, dx=CLASSES), "b": frame(B, name=NAMES)}
     labels = pd.DataFrame({"name": NAMES, "y": CLASSES})[:30]

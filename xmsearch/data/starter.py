@@ -12,6 +12,7 @@ from xmsearch.core.dataset import Dataset
 from xmsearch.core.errors import InputError
 from xmsearch.data.guessing.candidates import Candidate, find
 from xmsearch.data.guessing.entry import Entry, guess, strings_in, without_role
+from xmsearch.data.guessing.splitting import unused_splits
 from xmsearch.data.loading import load
 from xmsearch.data.spec import DatasetSpec
 from xmsearch.data.splits import folds, splits
@@ -41,6 +42,8 @@ def write_study(target: Path, references: list[str]) -> list[str]:
     entry = guess(found, encoders) if references else {"source": "mfeat", "views": ["fou", "kar"]}
     unused = list(dict.fromkeys(one.reference for one in found if one.reference not in strings_in(entry)))
     notes = [f"Not used: {', '.join(unused)}."] if unused else []
+    if "test_fraction" in entry.get("split", {}):
+        notes += [f"{one} lacks training or test rows, so the split is drawn." for one in unused_splits(found)]
     fault, search = None, ""
     try:
         spec = DatasetSpec(**entry)

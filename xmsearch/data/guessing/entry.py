@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from xmsearch.data.guessing.candidates import Candidate
-from xmsearch.data.guessing.part import guess_part, is_split, is_vector
+from xmsearch.data.guessing.part import guess_part, is_vector
+from xmsearch.data.guessing.splitting import given_split
 
 Entry = dict[str, Any]
 
@@ -15,7 +16,7 @@ def _words(anywhere: str, alone: str) -> re.Pattern[str]:
 
 
 _ROLES = {
-    "train": _words("train(ing)?", "tr"),
+    "train": _words("train(?!ed)(ing)?", "tr"),
     "test": _words("test(ing)?|query", "te|q"),
     "validation": _words("validation", "valid|val|dev"),
     "gallery": _words("database|gallery|retrieval", "db"),
@@ -35,10 +36,12 @@ def guess(found: list[Candidate], encoders: dict[Candidate, str]) -> Entry:
     if _n_views(list(twins["test"])) >= 2:
         return {"source": "files", **_parts(twins, encoders, on_gallery=training is by_role["gallery"])}
     lists = next(([one, twin] for one, twin in twins["test"].items() if is_vector(one) and is_vector(twin)), [])
-    entry = {"source": "files", **guess_part([one for one in found if one not in lists], encoders, without_role)}
+    third = [one for one in found if lists and is_vector(one) and _role(one) == "validation"]
+    rest = [one for one in found if one not in lists + third]
+    entry = {"source": "files", **guess_part(rest, encoders, without_role)}
     if lists:
         return entry | {"split": {"train": lists[0].reference, "test": lists[1].reference}}
-    return entry | {"split": _split_column(found, entry) or {"test_fraction": 0.3}}
+    return entry | {"split": given_split(found, entry) or {"test_fraction": 0.3}}
 
 
 def _role(candidate: Candidate) -> str:
@@ -100,15 +103,3 @@ def _renamed(value: Any, references: dict[str, str]) -> Any:
     if "file" in value:
         return value | {"file": references[value["file"]]}
     return {key: _renamed(inner, references) for key, inner in value.items()}
-
-
-def _split_column(found: list[Candidate], entry: Entry) -> Entry | None:
-    """A column of ``train`` and ``test``, or subfolders so named."""
-    files = [*entry["views"].values(), entry.get("labels")]
-    ids = {file["file"]: {"id": file["id"]} for file in files if isinstance(file, dict) and {"file", "id"} <= set(file)}
-    for candidate in found:
-        table, file = candidate.table, candidate.reference
-        for column, values in table.text.items():
-            if is_split(values) and {"train", "test"} <= {value.lower() for value in set(values)}:
-                return {"column": {"file": file, **ids.get(file, {}), "columns": [table.option(column)]}}
-    return None

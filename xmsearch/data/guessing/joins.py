@@ -1,13 +1,22 @@
 """Which columns of the user's files name the same samples."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xmsearch.data.guessing.candidates import Candidate
 from xmsearch.data.readers.folders import file_key
 from xmsearch.data.readers.table import Table
-from xmsearch.data.sources.columns import index_columns, is_counter, is_id_heading, is_record_number, prose_columns
+from xmsearch.data.sources.columns import (
+    index_columns,
+    is_counter,
+    is_id_heading,
+    is_record_number,
+    is_saved_index,
+    prose_columns,
+    stray_ids,
+    stray_labels,
+)
 
 Options = dict[str, Any]
 
@@ -45,11 +54,29 @@ def _match(names: set[str], ids: set[str]) -> bool:
     return 2 * shared > min(len(names), len(ids)) and (shared > 20 or 2 * shared > max(len(names), len(ids)))
 
 
-def _join_on(ids: set[str], table: Table, row_names: dict[int, set[str]]) -> Options:
-    for column, names in row_names.items():
-        if _match(names, ids):
-            return {"id": table.option(column)}
-    return {"samples": "columns", "id": 1} if _match(_headings(table), ids) else {}
+class _Join(NamedTuple):
+    options: Options
+    overlap: float
+    """The share of the names on either side that are on both."""
+
+
+def _overlap(names: set[str], ids: set[str]) -> float:
+    return len(names & ids) / len(names | ids)
+
+
+def _join_on(ids: set[str], table: Table, row_names: dict[int, set[str]]) -> _Join:
+    """A saved index, or a count of the captions, overlaps any small whole-number id by chance."""
+
+    def merit(column: int) -> tuple[bool, float, bool]:
+        counts = is_counter(table.strings(column))
+        return not (counts and is_saved_index(table, column)), _overlap(row_names[column], ids), not counts
+
+    if matching := [column for column, names in row_names.items() if _match(names, ids)]:
+        best = max(matching, key=merit)
+        return _Join({"id": table.option(best)}, _overlap(row_names[best], ids))
+    if _match(headings := _headings(table), ids):
+        return _Join({"samples": "columns", "id": 1}, _overlap(headings, ids))
+    return _Join({}, 0)
 
 
 def guess_joins(views: list[Candidate], labels: list[Candidate]) -> dict[Candidate, Options]:
@@ -65,11 +92,19 @@ def guess_joins(views: list[Candidate], labels: list[Candidate]) -> dict[Candida
     counts = {len(view.table) for view in views}
     if len(counts) > 1 and not any(len(label.table) in counts for label in labels):
         rivals.append(_headings(views[0].table))
-    for ids in rivals:
-        joins = {one: _join_on(ids, one.table, names) for one, names in row_names.items()}
-        if all(joins[view] for view in views):
-            return {one: options for one, options in joins.items() if options}
+    repeating = [row_names[views[0]][column] for column in _repeating_ids(views[0].table)]
+    for choice in (rivals, repeating):
+        tried = [{one: _join_on(ids, one.table, names) for one, names in row_names.items()} for ids in choice]
+        if joining := [joins for joins in tried if all(joins[view].options for view in views)]:
+            best = max(joining, key=lambda joins: min(joins[view].overlap for view in views))
+            return {one: join.options for one, join in best.items() if join.options}
     return {}
+
+
+def _repeating_ids(table: Table) -> list[int]:
+    """Such as the ``image_id`` of a table that repeats each image for its captions."""
+    columns = sorted(set(range(table.width)) - {*id_columns(table), *stray_labels(table, list(range(table.width)))})
+    return stray_ids(table, columns) if table.width > 1 else []
 
 
 def _tells_apart(candidate: Candidate, column: int, views: list[Candidate]) -> bool:

@@ -10,14 +10,14 @@ import numpy as np
 from xmsearch.core.errors import InputError
 from xmsearch.data.guessing.candidates import Candidate
 from xmsearch.data.guessing.joins import Options, guess_items, guess_joins, id_columns
+from xmsearch.data.guessing.splitting import is_split_column, marked_role
 from xmsearch.data.readers.table import Table, is_sparse
 from xmsearch.data.sources.blocks import refuse_long_form
-from xmsearch.data.sources.columns import LABEL, PERSON, is_counter, stray_labels
+from xmsearch.data.sources.columns import LABEL, PERSON, is_counter, stray_ids, stray_labels
 from xmsearch.data.sources.leaks import class_codes
 
 _LABEL_NAME = re.compile(r"lab|class|cat|target|gnd|truth|type|(?<![a-z])(gt|l|y)(?![a-z])", re.IGNORECASE)
 _SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|np[yz]|mat|h5(ad)?|hdf5|mtx|arff|xlsx|jsonl?|parquet|safetensors|gz))+$")
-_SPLIT_WORDS = {"train", "training", "trainval", "val", "valid", "validation", "dev", "test", "testing"}
 
 
 def guess_part(
@@ -35,17 +35,32 @@ def guess_part(
     part: dict[str, Any] = {"views": {names[view]: _reference(view, options[view]) for view in views}}
     if items:
         part["items"] = {names[view]: ids.reference for view, ids in items.items()}
-    if not labels or any("label" in one for one in options.values()):
+    if any("label" in one for one in options.values()):
+        return part | _groups(options, names)
+    if not labels:
         return part
     own = _label_for_each(views, labels)
     files = [_reference(label, joins.get(label, {}) | _label_column(label)) for label in own]
     unequal = not (joins or items) and not _shared_count(views)
     if unequal or len(set(own)) == len(views):
-        return part | {"labels": dict(zip(names.values(), files, strict=True))}
-    part["labels"] = files[0]
-    if people := [key for key in options[views[0]].get("drop", ()) if PERSON.fullmatch(str(key).lower())]:
-        part["groups"] = {"file": views[0].reference, "columns": people[:1]}
-    return part
+        return part | {"labels": dict(zip(names.values(), files, strict=True))} | _groups(options, names)
+    of_labels = {own[0]: joins.get(own[0], {}) | _label_column(own[0])}
+    return part | {"labels": files[0]} | _groups(options | of_labels, names)
+
+
+def _groups(options: dict[Candidate, Options], names: dict[Candidate, str]) -> dict[str, Any]:
+    """A column of people, in a view or among the labels, whose values repeat and serve as nothing else."""
+    found = {}
+    for candidate, own in options.items():
+        table = candidate.table
+        for column, heading in enumerate(table.names or ()):
+            is_free = table.option(column) not in (own.get("id"), own.get("label"))
+            if PERSON.fullmatch(heading.lower()) and is_free and len(set(table.strings(column))) < len(table):
+                joined = {"id": own["id"]} if "id" in own else {}
+                found[candidate] = _reference(candidate, joined | {"columns": [table.option(column)]})
+    if found.keys() >= names.keys():
+        return {"groups": {name: found[view] for view, name in names.items()}}
+    return {"groups": next(iter(found.values()))} if found else {}
 
 
 def _reference(candidate: Candidate, options: Options) -> Options | str:
@@ -80,14 +95,10 @@ def _is_labels(candidate: Candidate) -> bool:
     if not is_vector(candidate):
         return named and _is_indicators(candidate)
     values = table.head(1)[0] if len(table) == 1 else table.strings(table.width - 1)
-    if table.width == 1 and is_split(values):
+    columns = sorted(set(range(table.width)) - set(id_columns(table)))
+    if marked_role(candidate) or (len(table) > 1 and all(is_split_column(table, column) for column in columns)):
         return False
     return named or 1 < len(np.unique(values)) <= len(values) / 2
-
-
-def is_split(values: np.ndarray) -> bool:
-    """Whether every value is a word such as "train"."""
-    return all(str(value).lower() in _SPLIT_WORDS for value in set(values.tolist()))
 
 
 def _is_indicators(candidate: Candidate) -> bool:
@@ -148,22 +159,21 @@ def _annotations(table: Table, *, codes: bool) -> list[int]:
     ids = id_columns(table)
     rest = [column for column in range(table.width) if column not in ids]
     wordy = [column for column in rest if column in table.text and 2 * len(set(table.text[column])) <= len(table)]
-    found = list(dict.fromkeys([*stray_labels(table, rest), *wordy])) or (class_codes(table, rest) if codes else [])
-    return sorted(found, key=lambda column: not LABEL.fullmatch(_heading(table, column)))
+    found = list(dict.fromkeys([*stray_labels(table, rest), *wordy]))
+    if codes and not found:
+        found = [column for column in class_codes(table, rest) if not stray_ids(table, [column])]
+    headings = {column: _heading(table, column) for column in found}
+    return sorted(found, key=lambda at: (not LABEL.fullmatch(headings[at]), bool(PERSON.fullmatch(headings[at]))))
 
 
 def _heading(table: Table, column: int) -> str:
     return (table.name(column) or "").lower()
 
 
-def _is_split(table: Table, column: int) -> bool:
-    return _heading(table, column) in ("split", "fold") or is_split(table.strings(column))
-
-
 def _view_options(view: Candidate, join: Options | None, *, has_labels: bool) -> Options:
     table, options = view.table, view.options | (join or {})
     if table.from_folder:
-        by_class = len(set(table.text[1])) > 1 and not _is_split(table, 1) and not has_labels
+        by_class = len(set(table.text[1])) > 1 and not is_split_column(table, 1) and not has_labels
         return options | {"label": "folder"} if by_class else options
     if view.kind != "numbers":
         headed = [column for column in range(table.width) if LABEL.fullmatch(_heading(table, column))]
@@ -176,8 +186,8 @@ def _view_options(view: Candidate, join: Options | None, *, has_labels: bool) ->
     extra = [
         column for column in _annotations(table, codes=not has_labels) if table.option(column) != options.get("id")
     ]
-    classes = [column for column in extra if not _is_split(table, column)]
-    if classes and not (has_labels and PERSON.fullmatch(_heading(table, classes[0]))):
+    classes = [column for column in extra if not is_split_column(table, column)]
+    if classes and (not has_labels or LABEL.fullmatch(_heading(table, classes[0]))):
         options["label"] = table.option(classes[0])
         extra.remove(classes[0])
     return options | {"drop": [table.option(column) for column in extra]} if extra else options
@@ -186,6 +196,7 @@ def _view_options(view: Candidate, join: Options | None, *, has_labels: bool) ->
 def _label_column(labels: Candidate) -> Options:
     table = labels.table
     columns = _annotations(table, codes=True) if table.width > 1 and is_vector(labels) and len(table) > 1 else []
+    columns = [column for column in columns if not is_split_column(table, column)]
     return {"label": table.option(columns[0])} if columns else {}
 
 

@@ -10,6 +10,8 @@ from xmsearch.data.readers.table import Table, is_sparse
 from xmsearch.data.spec import FileSpec
 
 _INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|level_\d|index|idx|row(\.?names?)?|(\w+[ _.])?id|(file_?)?name|file|path")
+_SAVED_INDEX = re.compile(r"|unnamed: .*|level_\d|index|__index_level_\d+__")
+_ID = re.compile(r"(\w+[ _.])?id")
 LABEL = re.compile(r"(class|true|gt)?[ _]?(labels?|class(es)?|category|target|ground[ _]?truth)([ _]?(id|name))?")
 PERSON = re.compile(r"(subject|actor|patient|person)([ _]?id)?")
 _ANNOTATION = re.compile(rf"{LABEL.pattern}|{PERSON.pattern}|(group|split|fold)([ _]?id)?")
@@ -31,6 +33,11 @@ def is_distinct_whole(table: Table, column: int) -> bool:
 
 def is_id_heading(name: str | None) -> bool:
     return name is not None and _INDEX.fullmatch(name.lower()) is not None
+
+
+def is_saved_index(table: Table, column: int) -> bool:
+    """Whether the heading is one that pandas gives to a frame's index."""
+    return _SAVED_INDEX.fullmatch((table.name(column) or "").lower()) is not None
 
 
 def is_record_number(table: Table, column: int) -> bool:
@@ -86,8 +93,7 @@ def spare_index_columns(table: Table, taken: Collection[int], chosen: list[int] 
 def row_ids(table: Table, index: list[int]) -> list[np.ndarray]:
     """The most telling first: a plain count says nothing of which sample a row is, and a saved index has no heading."""
     columns = {column: table.strings(column) for column in index[: 1 if table.from_folder else None]}
-    saved = re.compile(r"|unnamed: .*|level_\d|index|__index_level_\d+__", re.IGNORECASE)
-    order = sorted(columns, key=lambda at: (is_counter(columns[at]), bool(saved.fullmatch(table.name(at) or ""))))
+    order = sorted(columns, key=lambda at: (is_counter(columns[at]), is_saved_index(table, at)))
     return [columns[at] for at in order]
 
 
@@ -116,8 +122,12 @@ def prose_columns(table: Table) -> list[int]:
 
 def stray_ids(table: Table, columns: list[int]) -> list[int]:
     """Columns of whole numbers that are headed like ``image_id``. They repeat, or they would count as an index."""
-    headed = [column for column in columns if table.name(column) and is_id_heading(table.name(column))]
-    return [column for column in headed if column not in table.text and (table.column(column) % 1 == 0).all()]
+
+    def holds_ids(values: np.ndarray) -> bool:  # and not how often a text has the word "id"
+        return bool((values % 1 == 0).all() and 2 * np.count_nonzero(values) > len(values))
+
+    headed = [column for column in columns if _ID.fullmatch((table.name(column) or "").lower())]
+    return [column for column in headed if column not in table.text and holds_ids(table.column(column))]
 
 
 def stray_labels(table: Table, columns: list[int]) -> list[int]:

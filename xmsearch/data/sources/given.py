@@ -13,7 +13,7 @@ from xmsearch.data.sources.joining import Join
 from xmsearch.data.sources.names import names_of
 from xmsearch.data.spec import FileSpec, SplitSpec
 
-_WORDS = {
+ROLE_WORDS = {
     **dict.fromkeys(("train", "training", "tr", "trainval", "restval"), Role.TRAIN),
     **dict.fromkeys(("val", "valid", "validation", "dev"), Role.VALIDATION),
     **dict.fromkeys(("test", "testing", "te", "query"), Role.TEST),
@@ -23,7 +23,7 @@ _WORDS = {
 
 def roles_from_words(origin: str, words: np.ndarray) -> np.ndarray:
     try:
-        return np.array([_WORDS[word.lower()] for word in words.tolist()])
+        return np.array([ROLE_WORDS[word.lower()] for word in words.tolist()])
     except KeyError as error:
         raise InputError(
             f"{origin}: a split column holds train, validation, test or gallery, not {error}; "
