@@ -112,3 +112,14 @@ def test_outputs_kept_for_an_svm_are_not_mistaken_for_a_ranking(tmp_path, use, p
 
     run("svm_accuracy", "out")
     assert_frame_equal(run("map", "out").trials, run("map", "fresh").trials, check_exact=True)
+
+
+def test_a_metric_that_is_added_later_follows_the_file_that_it_reads(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from pathlib import Path\ndef score(scores, relevant): return float(Path(__file__).with_name('k').read_text())"
+    )
+    drive(study_of(tmp_path, {}))
+    for value in (1, 2):
+        (tmp_path / "k").write_text(str(value))
+        results, _ = drive(study_of(tmp_path, {}, ["map", "mine.py:score"]))
+        assert set(results.results.query("metric != 'map'").value) == {value}

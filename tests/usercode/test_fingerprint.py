@@ -3,13 +3,14 @@
 import shutil
 import subprocess
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import pytest
 
 import xmsearch
 from xmsearch.methods import BUILT_IN
-from xmsearch.usercode import reach, syntax
+from xmsearch.usercode import reach, syntax, watching
 from xmsearch.usercode.code import find, fingerprint
 from xmsearch.usercode.functions import UserFunction, find_function
 
@@ -126,3 +127,26 @@ def test_a_function_travels_without_its_files(tmp_path):
     shutil.rmtree(tmp_path)
     again = UserFunction(**function.stored())
     assert again.load()(2) == 6 and again.fingerprint == function.fingerprint
+
+
+def test_a_module_that_is_imported_by_a_computed_name_counts(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "mine.py").write_text("import importlib\nscore = importlib.import_module('net_' + 'small').score")
+
+    def of(value):
+        (tmp_path / "net_small.py").write_text(f"def score(): return {value}")
+        return find_function("mine.py:score", tmp_path).fingerprint
+
+    assert of(2) != of(30)
+
+
+def test_a_compiled_module_beside_the_code_is_watched(tmp_path):
+    (tmp_path / "mine.py").write_text("def score():\n    import fast")
+    built = tmp_path / f"fast{EXTENSION_SUFFIXES[0]}"
+    built.write_bytes(b"one build")
+    function = find_function("mine.py:score", tmp_path)
+    with watching.watched(function) as opened:
+        pass
+    assert watching.unchanged(opened, function)
+    built.write_bytes(b"another build")
+    assert not watching.unchanged(opened, function)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import linecache
+import os
 import pickle
 import sys
 from pathlib import Path
@@ -102,6 +103,34 @@ def test_a_global_array_counts_and_travels_but_cannot_be_stored():
     assert fingerprint(code) != fingerprint(code_of(SETUP, CLASS, "FACTOR = np.array([2, 4])"))
     with pytest.raises(InputError, match=r"the variable FACTOR, a ndarray; define it in a \.py file"):
         code.stored()
+
+
+def test_a_function_inside_an_object_counts(monkeypatch):
+    def of(factor):
+        step = f"from sklearn.preprocessing import FunctionTransformer\ndef step(X): return {factor} * X"
+        cells = notebook(SETUP, CLASS, step, "FACTOR = FunctionTransformer(step)")
+        monkeypatch.setattr(sys.modules["__main__"], "step", cells["step"], raising=False)  # where pickle looks
+        return fingerprint(find(cells["Mine"], Path()))
+
+    assert of(2) == of(2) != of(3)
+
+
+def test_the_code_behind_a_bound_method_counts():
+    def of(value):
+        metric = notebook(f"class Metric:\n    def score(self, scores, relevant): return {value}")["Metric"]()
+        return find_function(metric.score, Path()).fingerprint
+
+    assert of(2) == of(2) != of(3)
+
+
+def test_a_setting_that_a_script_makes_in_a_module_is_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "settings.py").write_text("WIDTH = 2\nUNUSED = 1")
+    os.utime(tmp_path / "settings.py", (0, 0))  # written before the program started
+    cells = SETUP, CLASS, "import settings\ndef scale(X): return settings.WIDTH * X"
+    assert code_of(*cells, "settings.UNUSED = 5").load()().embed(1, "x") == 2
+    with pytest.raises(InputError, match=r"settings\.WIDTH is 8 in this program but 2 in settings\.py"):
+        code_of(*cells, "settings.WIDTH = 8")
 
 
 def test_what_cannot_be_copied_is_named():

@@ -113,8 +113,8 @@ class Fits:
             return outcome
         source = self.ledger.training(fit.training_key) or ""
         earlier = self.ledger.outcomes([source])[source]
-        inherited = ("traces", "seconds", "deterministic", "opened", "output")
-        return replace(outcome, source=source, **{name: getattr(earlier, name) for name in inherited})
+        inherited = {name: getattr(earlier, name) for name in ("traces", "seconds", "deterministic", "output")}
+        return replace(outcome, source=source, opened=earlier.opened | outcome.opened, **inherited)
 
     def _settle(self, promise: Promise[Outcome], askers: list[CellPlan], outcome: Outcome) -> None:
         for cell in askers:

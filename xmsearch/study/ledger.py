@@ -45,18 +45,18 @@ _MIGRATIONS = [
 """Entry n takes a ledger from format n to the next. A large file has no ``content``, but its name in the store."""
 _FILES_OF_FORMAT_1 = "(SELECT fit AS owner, name, content, '' AS stored, 0 AS size FROM models)"
 _UNREADABLE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_IF_DAMAGED = "Restore it from a copy, or move the study's whole folder away to run it afresh"
 
 
 @contextmanager
 def naming_damage(folder: Path) -> Iterator[None]:
     """Turn what a damaged ledger raises into a message."""
-    advice = "Restore it from a copy, or move it away to run the study afresh"
     try:
         yield
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _UNREADABLE:
             raise
-        raise InputError(f"{folder / FILE} is damaged, or is not a ledger ({error}). {advice}") from None
+        raise InputError(f"{folder / FILE} is damaged, or is not a ledger ({error}). {_IF_DAMAGED}") from None
 
 
 class Ledger:
@@ -93,7 +93,7 @@ class Ledger:
         try:
             return kind(**json.loads(text)) if kind else json.loads(text)
         except (ValueError, TypeError) as error:
-            raise InputError(f"{self.folder / FILE} is damaged ({error}). Restore it, or move it away") from None
+            raise InputError(f"{self.folder / FILE} is damaged ({error}). {_IF_DAMAGED}") from None
 
     def close(self) -> None:
         self._db.close()

@@ -10,6 +10,7 @@ from typing import Any, Self
 from xmsearch.core.errors import InputError, unknown
 from xmsearch.core.hashing import digest
 from xmsearch.usercode import importing, snapshot, syntax
+from xmsearch.usercode.constants import refuse_changed_constants
 from xmsearch.usercode.reach import Reach, reach
 from xmsearch.usercode.snapshot import Snapshot
 from xmsearch.usercode.sources import Sources, add_file, add_module, locate
@@ -35,8 +36,13 @@ class Carried:
         """From ``file.py:name``, relative to ``base``, or ``package.module:name``."""
         where, _, name = use.rpartition(":")
         with importing.modules_restored():
-            cls._collect(where, name, base).load()  # it may add to sys.path, and import more of its own from there
-            return cls._collect(where, name, base)
+            before = dict(sys.modules)
+            cls._collect(where, name, base).load()  # it may add to sys.path, or import modules by computed names
+            carried = cls._collect(where, name, base)
+            for module in importing.own_modules_since(before).keys() - carried.sources.keys():
+                add_module(carried.sources, module, [str(carried.folder or base)])
+        refuse_changed_constants(carried.sources)
+        return carried
 
     @classmethod
     def _collect(cls, where: str, name: str, base: Path) -> Self:
@@ -68,6 +74,7 @@ class Carried:
             sources[snapshot.MODULE] = f"{snapshot.MODULE}.py", transcript(value)
         except NoTranscript as reason:
             unsavable = str(reason)
+        refuse_changed_constants(sources, taken.imports)
         name = getattr(value, "__name__", type(value).__name__)
         return cls(snapshot.MODULE, name, sources=sources, snapshot=taken, unsavable=unsavable)
 

@@ -2,13 +2,15 @@
 
 import dis
 import io
+import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from types import CodeType, FunctionType, ModuleType
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from xmsearch.core.errors import InputError
@@ -122,6 +124,8 @@ class Outline:
                 return self._describe([value.__name__, value.__bases__, sorted(members.items())])
             case FunctionType():
                 return self._function(value)
+            case MethodType():
+                return self._describe([value.__func__, value.__self__])
             case staticmethod() | classmethod():
                 return self._describe(value.__func__)
             case property():
@@ -140,8 +144,7 @@ class Outline:
             return self._describe(value.__wrapped__)
         if not importable(type(value)) and hasattr(value, "__dict__"):
             return self._describe([type(value), vars(value)])
-        self._describe(type(value))
-        return _content(value)
+        return [_content(value), self._describe(_code_inside(value))]
 
     def _function(self, function: FunctionType) -> Any:
         self.files.add(function.__code__.co_filename)
@@ -181,6 +184,24 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 def _matters(name: str, member: Any) -> bool:
     """Python's own notes on a class, such as its docstring, do not."""
     return isinstance(member, FunctionType | classmethod) or not name.startswith(("__", "_abc_"))
+
+
+def _code_inside(value: Any) -> list[Any]:
+    """The classes and functions that an object holds, such as a pipeline's steps. Its pickle only names them."""
+    import cloudpickle
+
+    found: dict[int, Any] = {}
+
+    class Finder(cloudpickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if not isinstance(part, type | FunctionType) or part is value:
+                return None
+            found[id(part)] = part
+            return 0
+
+    with Path(os.devnull).open("wb") as nowhere:
+        Finder(nowhere).dump(value)
+    return [type(value), *found.values()]
 
 
 def _content(value: Any) -> str:

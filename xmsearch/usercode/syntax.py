@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+from collections import Counter
 from functools import cache
 from typing import Any
 
@@ -61,6 +62,27 @@ def _dotted(node: ast.AST, aliases: dict[str, str]) -> str:
 @cache
 def strings(text: str) -> set[str]:
     return {node.value for node in _nodes(text) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+
+@cache
+def uses(text: str) -> Counter[tuple[str, str]]:
+    """How often each variable or attribute is read, under (name, "Load"), or set, under (name, "Store")."""
+    nodes = [node for node in _nodes(text) if isinstance(node, ast.Name | ast.Attribute)]
+    return Counter((node.id if isinstance(node, ast.Name) else node.attr, type(node.ctx).__name__) for node in nodes)
+
+
+@cache
+def constants(text: str) -> dict[str, Any]:
+    """The names that the top level sets to a plain value, unless an import may set them again."""
+    imported = {node.asname or node.name for node in _nodes(text) if isinstance(node, ast.alias)}
+    if "*" in imported or uses(text)["globals", "Load"]:
+        return {}
+    found = {}
+    for statement in _tree(text).body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=value)) if name not in imported:
+                found[name] = value
+    return found
 
 
 def reads(text: str, attribute: str) -> bool:

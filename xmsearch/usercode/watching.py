@@ -7,12 +7,13 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any
 
 from xmsearch.usercode import importing, syntax
 from xmsearch.usercode.carried import Carried
-from xmsearch.usercode.sources import is_own
+from xmsearch.usercode.sources import imported_by, is_own
 
 _BESIDE_CODE = "<code>"  # stands for the folder of the user's module, so that a moved or copied study checks its own
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
@@ -60,7 +61,8 @@ def watched(code: Carried, values: Iterable[Any] = ()) -> Iterator[dict[str, str
         _watchers.remove(accesses)
         imported = {str(file) for file in importing.own_modules_since(modules).values()}
         not_inputs = {Path(path).absolute() for path in accesses.written | code.files}
-        for path in accesses.read | imported | _named(code, values) | _weights_beside(accesses.read):
+        unseen = _named(code, values) | _weights_beside(accesses.read) | _extensions(code)
+        for path in accesses.read | imported | unseen:
             file = Path(path).absolute()
             system = str(file).startswith(_SYSTEM) or file.suffix in _BY_PRODUCTS or "__pycache__" in file.parts
             if is_own(file) and not system and file not in not_inputs and not os.path.isdir(file):  # noqa: PTH112
@@ -73,6 +75,15 @@ def _named(code: Carried, values: Iterable[Any]) -> set[str]:
     starts = [Path(), code.folder or Path()]
     folders = {*starts, *filter(os.path.isdir, (start / word for start in starts for word in words))}
     places = {str(folder / word) for folder in folders for word in words if "." in word}
+    return set(filter(os.path.isfile, places))
+
+
+def _extensions(code: Carried) -> set[str]:
+    """The compiled modules that were built beside the user's code."""
+    places = set()
+    for name, (path, text) in code.sources.items():
+        stems = {imported.rpartition(".")[2] for imported in imported_by(name, Path(path), text)} - {""}
+        places |= {str(Path(path).with_name(stem + suffix)) for stem in stems for suffix in EXTENSION_SUFFIXES}
     return set(filter(os.path.isfile, places))
 
 
