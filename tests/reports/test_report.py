@@ -148,6 +148,7 @@ def test_swept_fits_that_never_rose_are_counted_apart():
     add_run(study, "gcdl", 0, 0.5, traces={"objective": [2, 1]})
     for gamma, trace in ((0.1, [2, 1]), (1, [2, 3]), (10, [2, 1, 4])):
         add_run(study, "gcdl", 0, 0.5, point=("gamma", gamma), traces={"objective": trace})
+    add_run(study, "gcdl", 0, 0.5, point=("hubness", 0.5), traces={"objective": [2, 1]})
     assert texts(sections(study)["Convergence"].blocks[0])[0][:3] == ["gcdl", "1 of 1", "1 of 3"]
 
 

@@ -124,6 +124,20 @@ def test_the_base_is_ringed_among_whole_numbers(base, place):
     assert grid.panels[0].ring == (place, 1)
 
 
+@pytest.mark.parametrize(
+    ("parameter", "base", "text", "ring"),
+    [
+        ("width", {"width": 2, "width_x": 8, "width_y": 8}, "8", (8, 0.5)),
+        ("width", {"width": 2, "width_x": None, "width_y": None}, "2", (2, 0.5)),
+        ("width", {"width": 2, "width_x": 8, "width_y": None}, "differs by view", None),
+        ("n_atoms", {"n_atoms": 0.35}, "0.35 of the training set", None),
+    ],
+)
+def test_the_base_is_what_the_final_runs_used(parameter, base, text, ring):
+    figure, table = section([2, 8, 32], [0.5] * 3, parameter=parameter, base=base)
+    assert (table.rows[0][2], figure.panels[0].lines[0].ring) == (text, ring)
+
+
 def test_a_mean_that_lacks_failed_runs_is_crossed():
     study = record(dataset())
     add_method(study, "a", [0.5] * 3)

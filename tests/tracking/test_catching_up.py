@@ -1,13 +1,17 @@
 """Whatever was edited, deleted or interrupted, MLflow ends up with the study as it stands, once."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.toy import TOY, of_kind
+from tests.toy import REDRAWN, TOY, drive, of_kind, write_study
 from tests.tracking.studies import COUNTS, current, kinds, log, read, run, start
+from xmsearch.study.ledger import Ledger
 from xmsearch.tracking.follower import STOP
+from xmsearch.tracking.location import tracking_uri
+from xmsearch.tracking.mirror import Mirror
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -81,6 +85,28 @@ def test_an_edited_study_shows_nothing_old_from_its_start(place, edit):
     runs = current(read(folder)[1])
     assert kinds(runs) == COUNTS | {"repeat": edit.get("repeats", 3)}
     assert_nested(runs)
+
+
+def test_a_sweeps_point_that_gains_repeats_while_it_is_followed_has_one_run(place):
+    methods = {"toy": {"use": TOY, "search": {}, "sweep": {"ridge": [1.0, 30.0]}}}
+    folder = run(place, methods=methods).folder
+    with closing(Ledger(folder)) as ledger, closing(Mirror(ledger, tracking_uri(folder.parent))) as mirror:
+        list(mirror.catch_up())
+        drive(write_study(place, name=folder.name, methods=methods, repeats=5))
+        list(mirror.conclude())
+    assert [point.data.metrics["runs/n"] for point in of_kind(current(read(folder)[1]), "sweep")] == [5, 5]
+
+
+def test_renamed_views_are_renamed_in_every_run(place):
+    def with_views(*names):
+        views = dict(zip(names, REDRAWN["views"].values(), strict=True))
+        return run(place, datasets={"d": REDRAWN | {"views": views}})
+
+    with_views("text", "image")
+    results = with_views("image", "text")
+    repeats = of_kind(current(read(results.folder)[1]), "repeat")
+    expected = results.results.query("metric == 'map' and direction == 'image_to_text'").value
+    assert sorted(each.data.metrics["test/map/image_to_text"] for each in repeats) == pytest.approx(sorted(expected))
 
 
 def test_only_the_reports_present_files_are_uploaded(place, tmp_path):

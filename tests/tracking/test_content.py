@@ -12,10 +12,13 @@ import numpy as np
 import pytest
 
 import xmsearch
+from tests.reports.records import add_cell, dataset, record
 from tests.toy import GIVEN, REDRAWN, TOY, of_kind, wait_for, write_study
 from tests.tracking.studies import COUNTS, current, kinds, read, run
+from xmsearch.fitting.outcome import Outcome
 from xmsearch.study.ledger import Ledger
 from xmsearch.study.models import export_models
+from xmsearch.study.record import Trial
 from xmsearch.tracking import process
 from xmsearch.tracking.describe import Describer
 from xmsearch.tracking.location import QUIET
@@ -144,6 +147,24 @@ def test_the_validation_curve_stands_beside_the_losses(place):
     at_best = dict(history(client, repeat, "trace/validation.map"))[2]
     folds = [trial.data.metrics[f"validation_folds/map/fold{fold}"] for fold in (1, 2)]
     assert trial.data.metrics["validation/map"] == at_best == pytest.approx(np.mean(folds))
+
+
+def described(trial, outcomes):
+    study = record(dataset())
+    add_cell(study, "a")
+    return Describer(study.manifest, study.manifest.cells[0]).trial(trial, outcomes)
+
+
+def test_a_fold_that_stopped_early_shows_the_score_that_the_trial_counted():
+    trial = Trial("wiki", "a", "fixed", 0, "complete", 0.4, {}, ["fit"], 5)
+    stopped = Outcome(scores={"average": {"map": 0.6}}, curve={"steps": [1, 2, 3], "values": [0.6, 0.5, 0.4]})
+    assert described(trial, [stopped]).metrics["validation_folds/map/fold1"] == 0.4
+
+
+def test_a_methods_own_parameter_named_method_is_kept():
+    trial = Trial("wiki", "a", "fixed", 0, "complete", 0.4, {"method": "svd"}, ["fit"])
+    params = described(trial, [Outcome(scores={"average": {"map": 0.4}})]).params
+    assert (params["method"], params["param.method"]) == ("a", "svd")
 
 
 def test_what_a_method_printed_is_an_artifact(studied):

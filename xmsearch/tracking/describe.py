@@ -13,7 +13,7 @@ from xmsearch.fitting.outcome import Outcome
 from xmsearch.reports.repeats import AVERAGE, Repeats
 from xmsearch.study.record import Cell, Manifest, Run, Trial
 from xmsearch.tracking.backend import NAME, WINNER, RunContent
-from xmsearch.tracking.names import as_metric, as_text, safe
+from xmsearch.tracking.names import as_metric, as_text, parameter_name, safe
 
 _LONGEST_NAME = 240
 
@@ -43,8 +43,9 @@ class Describer:
             run.metrics[score_name(prefix, objective)] = as_metric(trial.value)
         run.metrics |= _seconds(outcomes) | _step(trial.step) | {"trial": trial.number}
         for fold, outcome in enumerate(outcomes, 1):
-            by_step = dict(_steps(outcome.curve))
-            scores = {objective: by_step[trial.step]} if trial.step in by_step else outcome.scores.get(AVERAGE, {})
+            # A fold that stopped before the chosen step counts with its last score.
+            so_far = [value for step, value in _steps(outcome.curve) if trial.step and step <= trial.step]
+            scores = {objective: so_far[-1]} if so_far else outcome.scores.get(AVERAGE, {})
             for metric, value in scores.items():
                 run.metrics[f"validation_folds/{safe(metric)}/fold{fold}"] = as_metric(value)
             # The first fold's traces have the same names in every run, so that they overlay in one chart.
@@ -82,7 +83,7 @@ class Describer:
         run = new_run(kind, self.cell.dataset, self.cell.method, name, **tags)
         size = {"train_size": self.dataset.train_size} if self.dataset.curve else {}
         settings = size | self.cell.params | params
-        run.params = {safe(name): as_text(value) for name, value in settings.items()} | run.params
+        run.params = {parameter_name(name): as_text(value) for name, value in settings.items()} | run.params
         run.ended = max((outcome.finished for outcome in outcomes), default=0.0) or run.ended
         run.started = run.ended - sum(outcome.total_seconds for outcome in outcomes)
         if failed := next((outcome for outcome in outcomes if outcome.failure), None):

@@ -66,7 +66,10 @@ class Mirror:
     def conclude(self) -> Iterator[None]:
         """Log what needs the whole study: sweeps, means, models and the report."""
         series = all_series(self._ledger.record())
-        yield from self.experiment.put(self._sweep_points(series))
+        points = self._sweep_points(series)
+        others = {key for key, run in self.experiment.runs.items() if run.tags.get("xmsearch.kind") != "sweep"}
+        self.experiment.keep_only(others | {run.key for run in points})  # a point with more repeats is a new run
+        yield from self.experiment.put(points)
         for run in self._summaries(series):  # one at a time, since a model may be large
             yield from self.experiment.put([run])
         self.experiment.follow_replacements()
@@ -137,7 +140,8 @@ class Mirror:
         identities = [_identity(entry, outcomes) for entry in entries]
         is_sweep = isinstance(entries[0], Run) and entries[0].parameter
         key = digest(self.experiment.first_id(parent), digest(identities) if is_sweep else identities[0])
-        version = digest([vars(entry) for entry in entries], [(each.scores, each.finished) for each in outcomes])
+        results = [(each.scores, each.finished) for each in outcomes]
+        version = digest([vars(entry) for entry in entries], results, cell.dataset.directions)
         return WantedRun(key, version, describe, {PARENT: self.experiment.runs[parent].run_id})
 
     def _open_parent(self, cell: Describer) -> str:

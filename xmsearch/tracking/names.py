@@ -38,3 +38,8 @@ def as_text(value: object) -> str:
 def as_metric(value: float) -> float:
     """The UI writes a tiny metric with an exponent, which fits in the column only after a few digits."""
     return float(f"{value:.4g}") if abs(value) < _SMALLEST_PLAIN else float(value)
+
+
+def parameter_name(name: str) -> str:
+    """``dataset`` and ``method`` say whose run it is, so a method's own parameter of that name gives way."""
+    return f"param.{name}" if name in ("dataset", "method") else safe(name)

@@ -9,7 +9,7 @@ from typing import Any
 
 from xmsearch.core.hashing import digest
 from xmsearch.study.record import Manifest
-from xmsearch.tracking.names import safe
+from xmsearch.tracking.names import parameter_name, safe
 
 RESULTS, OVERALL = "xmsearch-results", "xmsearch-overall"
 PREFIX = "mlflow.sharedViewState."
@@ -59,7 +59,7 @@ def _trial_views(manifest: Manifest) -> dict[str, tuple[str, dict[str, Any]]]:
         if cell.use == "auto":  # its trials are of several methods
             spaces[cell.method].append(["use"])
         elif cell.n_trials:
-            spaces[cell.method] += [list(map(safe, space)) for space in cell.spaces.values()]
+            spaces[cell.method] += [list(map(parameter_name, space)) for space in cell.spaces.values()]
     views = {}
     for method, searched in list(spaces.items())[:_MOST_METHODS]:
         query = f"{_CURRENT} and tags.xmsearch.state = 'complete' and tags.xmsearch.method_id = '{safe(method)}'"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from xmsearch.evaluation.outputs import Comparison
 from xmsearch.reports import wording
 from xmsearch.reports.document import Column, Figure, Line, Panel, Table
 from xmsearch.reports.leaderboards import Leaderboard
@@ -75,7 +76,8 @@ def _swept_traces(series: Series) -> list[list[float]]:
     if not series.sweeps:
         return []
     cells, record = {(cell.dataset, cell.method) for cell in series.cells}, series.record
-    fits = {run.fit for run in record.runs if run.parameter and (run.dataset, run.method) in cells}
+    swept = [run for run in record.runs if run.parameter and (run.dataset, run.method) in cells]
+    fits = {run.fit for run in swept if run.parameter not in Comparison._fields}  # those sweeps train nothing new
     return [record.outcomes[fit].traces.get("objective", []) for fit in fits]
 
 

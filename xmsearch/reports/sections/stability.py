@@ -14,6 +14,7 @@ from xmsearch.reports.leaderboards import Leaderboard
 from xmsearch.reports.repeats import Series
 from xmsearch.reports.sections.settings import typical
 from xmsearch.reports.stable_range import Point, Sweep
+from xmsearch.study.setting import shared_name
 
 MOST_PANELS = 12
 Sweeps = Mapping[tuple[str, str], Sweep]
@@ -70,8 +71,30 @@ def _metric(board: Leaderboard, series: Series) -> str:
 
 
 def _bases(series: Series, parameter: str) -> list[Any]:
-    """The parameter's value in each final run."""
-    return [run.params[parameter] for run, _ in series.successes if parameter in run.params]
+    """The parameter's value in each final run. Empty if the runs lie on no point of its sweep."""
+    if _why_no_base(series, parameter):
+        return []
+    return [values[0] for values in _in_each_view(series, parameter)]
+
+
+def _in_each_view(series: Series, parameter: str) -> list[list[Any]]:
+    """For each final run. A search sets ``width_x`` and ``width_y``, which take the place of ``width``."""
+    found = []
+    for run, _ in series.successes:
+        forms = [value for name, value in run.params.items() if name != parameter and shared_name(name) == parameter]
+        own = [value for value in forms if value is not None]
+        shared = [run.params[parameter]] if parameter in run.params and len(own) < 2 else []
+        found += [own + shared] if own or shared else []
+    return found
+
+
+def _why_no_base(series: Series, parameter: str) -> str:
+    runs = _in_each_view(series, parameter)
+    if any(len(distinct(values)) > 1 for values in runs):
+        return "differs by view"
+    shares = [values[0] for values in runs if type(values[0]) is float and values[0] <= 1]
+    of_counts = parameter.startswith("n_") and all(type(n) is int for n in series.cells[0].sweeps.get(parameter, ()))
+    return f"{wording.setting(typical(shares))} of the training set" if shares and of_counts else ""
 
 
 def _varies(series: Series, parameter: str) -> bool:
@@ -81,7 +104,7 @@ def _varies(series: Series, parameter: str) -> bool:
 def _base_text(series: Series, parameter: str) -> str:
     bases = [_bases(series, name) for name in parameter.split(",")]
     if not all(bases):
-        return wording.MISSING
+        return ", ".join(filter(None, (_why_no_base(series, name) for name in parameter.split(",")))) or wording.MISSING
     varies = any(_varies(series, name) for name in parameter.split(","))
     return ", ".join(wording.setting(typical(values)) for values in bases) + (" (varies)" if varies else "")
 
