@@ -91,3 +91,13 @@ def test_the_low_rank_path_in_blocks_matches_ikpls_on_the_whole_kernel(form, mon
     monkeypatch.setattr(kernels, "_BLOCK", 500)
     model = kernel_pls(rows, targets, 6, kind="rbf", width=1.0, form=form, rank=30)
     np.testing.assert_allclose(model.predict(new), expected, atol=1e-3)
+
+
+def test_many_targets_whose_covariances_are_nearly_equal():
+    rng = np.random.default_rng(0)
+    centred = rng.normal(size=(400, 300))
+    inputs = np.linalg.qr(centred - centred.mean(axis=0))[0]
+    strengths = 1 - np.geomspace(1e-8, 0.9, 300)
+    model = pls(inputs, inputs * strengths, 1)
+    explained = np.linalg.norm(model.scores(inputs) @ model.components.loadings)
+    assert explained == pytest.approx(strengths.max())

@@ -5,6 +5,7 @@ products of a vector with the inputs. Those run in the inputs' precision, and al
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,6 +19,8 @@ from xmsearch.solvers.low_rank import Products, fit_landmarks, gram_root
 from xmsearch.solvers.principal import column_means
 
 KERNEL_FORMS = ("dual", "direct")
+_MOST_RESTARTS = 50
+"""By then the dense solver would have finished."""
 _MAX_DENSE_EIGEN = 256
 
 
@@ -238,7 +241,9 @@ def _deflate_both_ways(gram: np.ndarray, first: np.ndarray, second: np.ndarray) 
 def _top_eigenvector(gram: np.ndarray) -> np.ndarray:
     size = len(gram)
     if size > _MAX_DENSE_EIGEN and gram.any():
-        from scipy.sparse.linalg import eigsh
+        from scipy.sparse.linalg import ArpackNoConvergence, eigsh
 
-        return eigsh(gram, k=1, which="LA", v0=np.random.default_rng(0).random(size), tol=1e-10)[1][:, 0]
+        start = np.random.default_rng(0).random(size)
+        with suppress(ArpackNoConvergence):  # it cannot part eigenvalues that are nearly equal
+            return eigsh(gram, k=1, which="LA", v0=start, tol=1e-10, maxiter=_MOST_RESTARTS)[1][:, 0]
     return scipy.linalg.lapack.dsyevr(gram, range="I", il=size, iu=size)[1][:, 0]
