@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from scipy.io import savemat
 
 from xmsearch.core.errors import InputError
 
@@ -22,9 +24,10 @@ def parts(train, test):
     return {"train": {"views": views[0]} | train, "test": {"views": views[1]} | test}
 
 
-def test_an_id_that_repeats_is_no_feature(read):
-    views = {"a": frame(A, image_id=100 + np.arange(36) // 2), "b": B}
-    with pytest.raises(InputError, match="looks like an id; say `id: image_id`"):
+@pytest.mark.parametrize("heading", ["image_id", "index"])
+def test_an_id_that_repeats_is_no_feature(read, heading):
+    views = {"a": frame(A, **{heading: 100 + np.arange(36) // 2}), "b": B}
+    with pytest.raises(InputError, match=f"looks like an id; say `id: {heading}`"):
         read(views=views, labels=CLASSES)
 
 
@@ -92,3 +95,25 @@ def test_a_mask_in_a_views_own_table_is_no_feature(read, tmp_path):
     dataset = read(views={"a": "a.csv", "b": B}, split={"test": "a.csv:is_test"})
     assert dataset.x.features.shape == A.shape
     assert dataset.fixed_split.test.x.tolist() == list(range(24, 36))
+
+
+def test_descending_wavenumbers_may_be_a_header(read, tmp_path):
+    for name in "ab":
+        spectra = pd.DataFrame(RNG.random((36, 12)), columns=np.linspace(4000.5, 400.5, 12).round(2))
+        spectra.to_csv(tmp_path / f"{name}.csv", index=False)
+    with pytest.raises(InputError, match="header"):
+        read(views={"a": "a.csv", "b": "b.csv"})
+
+
+def test_a_matlab_stack_of_oblong_images_is_not_cut_along_its_height(read, tmp_path):
+    savemat(tmp_path / "faces.mat", {name: RNG.random((14, 11, 36)) for name in "ab"})
+    views = {name: {"file": f"faces.mat:{name}", "encoder": "hog"} for name in "ab"}
+    with pytest.raises(InputError, match="samples: columns"):
+        read(views=views)
+
+
+def test_a_folder_that_python_would_sort_otherwise_is_pointed_out(read, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for number in range(36):
+        Image.new("L", (4, 5), number).save(tmp_path / "photos" / f"{number}.png")
+    assert any("unlike in Python's sorted()" in note for note in read(views={"a": "photos", "b": B}).notes)

@@ -67,6 +67,27 @@ def test_views_are_joined_on_the_id_and_not_on_a_count(init, a, b):
     np.testing.assert_allclose(dataset.x.features[pairs.x], dataset.y.features[pairs.y], atol=0.01)
 
 
+@pytest.mark.parametrize("heading", ["index", "row_id"])
+def test_shuffled_row_numbers_do_not_displace_ids_that_differ_a_little(init, heading):
+    ids = [1000 + 7 * ROWS, np.append(1000 + 7 * ROWS[:-2], [5000, 5001])]
+    a, b = (view(**{heading: RNG.permutation(60)}, sample_id=each) for each in ids)
+    dataset, split, _ = init(a=a, b=b)
+    pairs = dataset.pairs(split.train)
+    np.testing.assert_allclose(dataset.x.features[pairs.x], dataset.y.features[pairs.y], atol=0.01)
+
+
+def test_classes_named_train_and_person_are_only_classes(init):
+    marks = np.eye(4, dtype=int)[ROWS % 4] | np.eye(4, dtype=int)[ROWS % 3]
+    dataset, split, _ = init(a=view(), b=view(), labels=pd.DataFrame(marks, columns=["car", "dog", "person", "train"]))
+    assert dataset.classes == ("car", "dog", "person", "train")
+    assert dataset.fixed_split is None and len(split.train.x) == 42
+
+
+def test_a_code_that_many_different_rows_share_is_a_class_and_no_id(init):
+    dataset, _, _ = init(a=view(activity_id=1 + ROWS % 3), b=view(activity_id=1 + ROWS % 3))
+    assert dataset.classes == ("1", "2", "3")
+
+
 def test_labels_are_joined_on_the_id_and_not_on_a_saved_index(init):
     labels = with_index(table(id=SHUFFLED, label=KINDS[SHUFFLED]))
     dataset, _, _ = init(a=view(id=ROWS), b=view(id=ROWS), labels=labels)
@@ -78,6 +99,11 @@ def test_a_views_other_columns_do_not_displace_the_labels(init):
     assert dataset.classes == ("cat", "dog", "emu")
 
 
+def test_a_file_that_is_not_named_like_labels_does_not_displace_a_views_classes(init):
+    dataset, _, _ = init(a=view(activity=KINDS), b=view(activity=KINDS), who=table(who=SUBJECTS))
+    assert dataset.classes == ("cat", "dog", "emu")
+
+
 @pytest.mark.parametrize(
     "marks",
     [
@@ -85,13 +111,14 @@ def test_a_views_other_columns_do_not_displace_the_labels(init):
         {"split": np.where(ROLES == "val", "restval", ROLES)},
         {"is_test": (ROLES == "test") * 1},
         {"is_train": (ROLES != "test") * 1},
+        {f"{role}_mask": (role == ROLES) * 1 for role in ("train", "val", "test")},
     ],
 )
 def test_a_table_of_roles_is_the_split_and_not_the_labels(init, marks):
     names = [f"s{row}" for row in ROWS]
     dataset, split, _ = init(a=view(id=names), b=view(id=names), meta=table(id=names, **marks).iloc[SHUFFLED])
     assert not dataset.labelled
-    assert split.test.x.tolist() == list(range(40, 60))
+    assert dataset.x.ids[split.test.x].tolist() == names[40:]
 
 
 def test_roles_without_test_rows_are_said_to_go_unused(init):
@@ -103,7 +130,6 @@ def test_roles_without_test_rows_are_said_to_go_unused(init):
     "tables",
     [
         {"a": view(label=KINDS, subject=SUBJECTS), "b": view(label=KINDS, subject=SUBJECTS)},
-        {"a": view(subject=SUBJECTS, kind=KINDS), "b": view()},
         {"a": view(), "b": view(subject=SUBJECTS), "labels": table(label=KINDS)},
         {"a": view(), "b": view(), "labels": table(subject=SUBJECTS, label=KINDS)},
     ],

@@ -1,5 +1,6 @@
 """A fingerprint covers what can change the numbers, and little else."""
 
+import importlib
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from xmsearch.methods import BUILT_IN
 from xmsearch.usercode import reach, syntax, watching
 from xmsearch.usercode.code import find, fingerprint
 from xmsearch.usercode.functions import UserFunction, find_function
+from xmsearch.usercode.importing import modules_restored
 
 METHOD = '''
 import warnings
@@ -137,7 +139,10 @@ def test_a_module_that_is_imported_by_a_computed_name_counts(tmp_path, monkeypat
         (tmp_path / "net_small.py").write_text(f"def score(): return {value}")
         return find_function("mine.py:score", tmp_path).fingerprint
 
-    assert of(2) != of(30)
+    first = of(2)
+    with modules_restored():
+        importlib.import_module("net_small")
+        assert of(2) == first != of(30)
 
 
 def test_a_compiled_module_beside_the_code_is_watched(tmp_path):

@@ -123,9 +123,10 @@ def test_the_code_behind_a_bound_method_counts():
     assert of(2) == of(2) != of(3)
 
 
-def test_a_setting_that_a_script_makes_in_a_module_is_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize("line", ["WIDTH = 2", "WIDTH: int = +2"])
+def test_a_setting_that_a_script_makes_in_a_module_is_refused(tmp_path, monkeypatch, line):
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "settings.py").write_text("WIDTH = 2\nUNUSED = 1")
+    (tmp_path / "settings.py").write_text(f"{line}\nUNUSED = 1")
     os.utime(tmp_path / "settings.py", (0, 0))  # written before the program started
     cells = SETUP, CLASS, "import settings\ndef scale(X): return settings.WIDTH * X"
     assert code_of(*cells, "settings.UNUSED = 5").load()().embed(1, "x") == 2

@@ -36,6 +36,8 @@ class Carried:
         """From ``file.py:name``, relative to ``base``, or ``package.module:name``."""
         where, _, name = use.rpartition(":")
         with importing.modules_restored():
+            for module in importing.own_modules_since({}).keys() - {"__main__"}:
+                del sys.modules[module]  # so that what the program has imported already is seen to be imported
             before = dict(sys.modules)
             cls._collect(where, name, base).load()  # it may add to sys.path, or import modules by computed names
             carried = cls._collect(where, name, base)

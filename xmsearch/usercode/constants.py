@@ -17,7 +17,7 @@ def refuse_changed_constants(sources: Sources, also_read: Collection[str] = ()) 
             continue
         for name, written in syntax.constants(text).items():
             held = vars(live).get(name, written)
-            if type(held) is type(written) and held == written:
+            if repr(held) == repr(written):
                 continue
             is_read = f"{module}.{name}" in also_read or _count(sources, name, "Load") > 0
             set_once = _count(sources, name, "Store") == 1  # otherwise the modules may set it themselves

@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -66,23 +67,36 @@ def strings(text: str) -> set[str]:
 
 @cache
 def uses(text: str) -> Counter[tuple[str, str]]:
-    """How often each variable or attribute is read, under (name, "Load"), or set, under (name, "Store")."""
-    nodes = [node for node in _nodes(text) if isinstance(node, ast.Name | ast.Attribute)]
-    return Counter((node.id if isinstance(node, ast.Name) else node.attr, type(node.ctx).__name__) for node in nodes)
+    """How often each variable or attribute is read, under (name, "Load"), or set, under (name, "Store").
+
+    The attributes of ``self`` are left out.
+    """
+    found: Counter[tuple[str, str]] = Counter()
+    for node in _nodes(text):
+        match node:
+            case ast.Attribute(value=ast.Name(id="self")):
+                pass
+            case ast.Name(id=name, ctx=use) | ast.Attribute(attr=name, ctx=use):
+                found[name, type(use).__name__] += 1
+    return found
 
 
 @cache
 def constants(text: str) -> dict[str, Any]:
-    """The names that the top level sets to a plain value, unless an import may set them again."""
+    """The names that the top level sets to a value that cannot change, unless an import may set them again."""
     imported = {node.asname or node.name for node in _nodes(text) if isinstance(node, ast.alias)}
     if "*" in imported or uses(text)["globals", "Load"]:
         return {}
     found = {}
     for statement in _tree(text).body:
         match statement:
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=value)) if name not in imported:
-                found[name] = value
-    return found
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+            ) if name not in imported:
+                with suppress(ValueError, TypeError):
+                    found[name] = ast.literal_eval(value)
+    return {name: value for name, value in found.items() if not isinstance(value, list | dict | set)}
 
 
 def reads(text: str, attribute: str) -> bool:

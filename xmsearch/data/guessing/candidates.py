@@ -97,7 +97,7 @@ def _has_images_and_texts(folder: Path, table: Table) -> bool:
 def _variable(file: FileSpec, value: Any, library: Library) -> Candidate | Unusable:
     description = arrays.describe(value).removeprefix("a ")
     shape = value.shape if isinstance(value, np.ndarray) else ()
-    options = {"samples": "columns"} if images.samples_come_last(shape) else {}
+    options = {"samples": "columns"} if images.samples_come_last(file.file, shape) else {}
     is_images = sum(size > 4 for size in shape) >= 3
     try:
         table, _ = library.open(file.model_copy(update=options | _ANY_ENCODER) if is_images else file)

@@ -15,8 +15,8 @@ from xmsearch.data.sources.columns import (
     is_saved_index,
     prose_columns,
     stray_ids,
-    stray_labels,
 )
+from xmsearch.data.sources.ids import counts_from
 
 Options = dict[str, Any]
 
@@ -69,7 +69,7 @@ def _join_on(ids: set[str], table: Table, row_names: dict[int, set[str]]) -> _Jo
 
     def merit(column: int) -> tuple[bool, float, bool]:
         counts = is_counter(table.strings(column))
-        return not (counts and is_saved_index(table, column)), _overlap(row_names[column], ids), not counts
+        return not is_saved_index(table, column), _overlap(row_names[column], ids), not counts
 
     if matching := [column for column, names in row_names.items() if _match(names, ids)]:
         best = max(matching, key=merit)
@@ -92,19 +92,25 @@ def guess_joins(views: list[Candidate], labels: list[Candidate]) -> dict[Candida
     counts = {len(view.table) for view in views}
     if len(counts) > 1 and not any(len(label.table) in counts for label in labels):
         rivals.append(_headings(views[0].table))
-    repeating = [row_names[views[0]][column] for column in _repeating_ids(views[0].table)]
-    for choice in (rivals, repeating):
-        tried = [{one: _join_on(ids, one.table, names) for one, names in row_names.items()} for ids in choice]
-        if joining := [joins for joins in tried if all(joins[view].options for view in views)]:
-            best = max(joining, key=lambda joins: min(joins[view].overlap for view in views))
-            return {one: join.options for one, join in best.items() if join.options}
-    return {}
+    best: dict[Candidate, Options] = {}
+    best_merit = False, False, 0.0
+    for ids in rivals + _ids_of_repeated_rows(views):
+        joins = {one: _join_on(ids, one.table, names) for one, names in row_names.items()}
+        overlap = min(joins[view].overlap for view in views)
+        # Row numbers, also shuffled ones, overlap wholly in any two tables of one length.
+        merit = overlap > 0.5, counts_from(np.array(list(ids))) is None, overlap
+        if overlap and (not best or merit > best_merit):
+            best, best_merit = {one: join.options for one, join in joins.items() if join.options}, merit
+    return best
 
 
-def _repeating_ids(table: Table) -> list[int]:
+def _ids_of_repeated_rows(views: list[Candidate]) -> list[set[str]]:
     """Such as the ``image_id`` of a table that repeats each image for its captions."""
-    columns = sorted(set(range(table.width)) - {*id_columns(table), *stray_labels(table, list(range(table.width)))})
-    return stray_ids(table, columns) if table.width > 1 else []
+    found = []
+    for table in (view.table for view in views):
+        columns = [table.strings(column).tolist() for column in stray_ids(table, list(range(table.width)))]
+        found += [_keys(names) for names in columns if _names_repeated_rows(names, table)]
+    return found
 
 
 def _tells_apart(candidate: Candidate, column: int, views: list[Candidate]) -> bool:

@@ -13,7 +13,7 @@ from xmsearch.data.guessing.joins import Options, guess_items, guess_joins, id_c
 from xmsearch.data.guessing.splitting import is_split_column, marked_role
 from xmsearch.data.readers.table import Table, is_sparse
 from xmsearch.data.sources.blocks import refuse_long_form
-from xmsearch.data.sources.columns import LABEL, PERSON, is_counter, stray_ids, stray_labels
+from xmsearch.data.sources.columns import LABEL, PERSON, is_binary, is_counter, stray_labels
 from xmsearch.data.sources.leaks import class_codes
 
 _LABEL_NAME = re.compile(r"lab|class|cat|target|gnd|truth|type|(?<![a-z])(gt|l|y)(?![a-z])", re.IGNORECASE)
@@ -29,7 +29,7 @@ def guess_part(
     joins = guess_joins(views, labels)
     items = {} if joins else guess_items(views, [one for one in found if is_vector(one)])
     labels = [label for label in labels if label not in items.values()]
-    options = {view: _view_options(view, joins.get(view), has_labels=bool(labels)) for view in views}
+    options = {view: _view_options(view, joins.get(view), labels) for view in views}
     for view in options.keys() & encoders.keys():
         options[view]["encoder"] = encoders[view]
     part: dict[str, Any] = {"views": {names[view]: _reference(view, options[view]) for view in views}}
@@ -55,7 +55,8 @@ def _groups(options: dict[Candidate, Options], names: dict[Candidate, str]) -> d
         table = candidate.table
         for column, heading in enumerate(table.names or ()):
             is_free = table.option(column) not in (own.get("id"), own.get("label"))
-            if PERSON.fullmatch(heading.lower()) and is_free and len(set(table.strings(column))) < len(table):
+            is_people = PERSON.fullmatch(heading.lower()) and not is_binary(table, column)  # else it is a class
+            if is_people and is_free and len(set(table.strings(column))) < len(table):
                 joined = {"id": own["id"]} if "id" in own else {}
                 found[candidate] = _reference(candidate, joined | {"columns": [table.option(column)]})
     if found.keys() >= names.keys():
@@ -159,19 +160,16 @@ def _annotations(table: Table, *, codes: bool) -> list[int]:
     ids = id_columns(table)
     rest = [column for column in range(table.width) if column not in ids]
     wordy = [column for column in rest if column in table.text and 2 * len(set(table.text[column])) <= len(table)]
-    found = list(dict.fromkeys([*stray_labels(table, rest), *wordy]))
-    if codes and not found:
-        found = [column for column in class_codes(table, rest) if not stray_ids(table, [column])]
-    headings = {column: _heading(table, column) for column in found}
-    return sorted(found, key=lambda at: (not LABEL.fullmatch(headings[at]), bool(PERSON.fullmatch(headings[at]))))
+    found = list(dict.fromkeys([*stray_labels(table, rest), *wordy])) or (class_codes(table, rest) if codes else [])
+    return sorted(found, key=lambda column: not LABEL.fullmatch(_heading(table, column)))
 
 
 def _heading(table: Table, column: int) -> str:
     return (table.name(column) or "").lower()
 
 
-def _view_options(view: Candidate, join: Options | None, *, has_labels: bool) -> Options:
-    table, options = view.table, view.options | (join or {})
+def _view_options(view: Candidate, join: Options | None, labels: list[Candidate]) -> Options:
+    table, options, has_labels = view.table, view.options | (join or {}), bool(labels)
     if table.from_folder:
         by_class = len(set(table.text[1])) > 1 and not is_split_column(table, 1) and not has_labels
         return options | {"label": "folder"} if by_class else options
@@ -187,10 +185,19 @@ def _view_options(view: Candidate, join: Options | None, *, has_labels: bool) ->
         column for column in _annotations(table, codes=not has_labels) if table.option(column) != options.get("id")
     ]
     classes = [column for column in extra if not is_split_column(table, column)]
-    if classes and (not has_labels or LABEL.fullmatch(_heading(table, classes[0]))):
+    if classes and _is_better_label(_heading(table, classes[0]), labels):
         options["label"] = table.option(classes[0])
         extra.remove(classes[0])
     return options | {"drop": [table.option(column) for column in extra]} if extra else options
+
+
+def _is_better_label(heading: str, labels: list[Candidate]) -> bool:
+    """Whether a view's own column is likelier to hold the classes than these files are."""
+    if not labels or LABEL.fullmatch(heading):
+        return True
+    headings = [name.lower() for one in labels for name in one.table.names or ()]
+    named = any(_LABEL_NAME.search(one.name) for one in labels) or any(map(LABEL.fullmatch, headings))
+    return not (named or PERSON.fullmatch(heading))
 
 
 def _label_column(labels: Candidate) -> Options:

@@ -8,9 +8,10 @@ import numpy as np
 from xmsearch.data.guessing.candidates import Candidate
 from xmsearch.data.readers.table import Table
 from xmsearch.data.sources.collection import Role
+from xmsearch.data.sources.columns import MASK, is_binary
 from xmsearch.data.sources.given import ROLE_WORDS
 
-_MASK = re.compile(r"(is[ _]?)?(train|test)(ing)?([ _]?(mask|flag))?")
+_ROLE = re.compile("train|test|val")
 
 
 def is_split(values: np.ndarray) -> bool:
@@ -20,18 +21,20 @@ def is_split(values: np.ndarray) -> bool:
 
 def is_split_column(table: Table, column: int) -> bool:
     heading = (table.name(column) or "").lower()
-    return heading in ("split", "fold") or is_split(table.strings(column)) or bool(_marked_role(heading, table, column))
+    return heading in ("split", "fold") or is_split(table.strings(column)) or MASK.fullmatch(heading) is not None
 
 
 def marked_role(vector: Candidate) -> str:
     """The role that a 0/1 vector with a name like ``is_train`` marks. Empty for any other."""
     table = vector.table.transposed() if len(vector.table) == 1 and not vector.table.text else vector.table
-    return _marked_role(vector.name.partition(".")[0].lower(), table, 0) if table.width == 1 else ""
+    name = vector.name.partition(".")[0].lower()
+    return _marked_role(name, table, 0) if table.width == 1 else ""
 
 
 def _marked_role(name: str, table: Table, column: int) -> str:
-    match = _MASK.fullmatch(name)
-    return match[2] if match and set(table.strings(column).tolist()) == {"0", "1"} else ""
+    """A column that is just headed "train" is a class, as in Pascal VOC."""
+    role = _ROLE.search(name) if MASK.fullmatch(name) else None
+    return role[0] if role and is_binary(table, column) else ""
 
 
 def given_split(found: list[Candidate], entry: dict[str, Any]) -> dict[str, Any] | None:
@@ -40,13 +43,13 @@ def given_split(found: list[Candidate], entry: dict[str, Any]) -> dict[str, Any]
         for column, values in candidate.table.text.items():
             if is_split(values) and {Role.TRAIN, Role.TEST} <= {ROLE_WORDS[value.lower()] for value in set(values)}:
                 return {"column": _column_of(candidate, column, entry)}
+    masks: dict[str, Any] = {}
     for candidate in found:
-        if role := marked_role(candidate):
-            return {role: candidate.reference}
+        masks[marked_role(candidate)] = candidate.reference
         for column, heading in enumerate(candidate.table.names or ()):
             if role := _marked_role(heading.lower(), candidate.table, column):
-                return {role: _column_of(candidate, column, entry)}
-    return None
+                masks[role] = _column_of(candidate, column, entry)
+    return {role: masks[role] for role in ("train", "test") if role in masks} or None
 
 
 def _column_of(candidate: Candidate, column: int, entry: dict[str, Any]) -> dict[str, Any]:

@@ -101,16 +101,16 @@ def _is_header(first: list[str], body: Grid) -> bool:
 
 
 def _may_be_header(first: list[str], body: Grid) -> bool:
-    """Numbers that ascend where no other row's do, as wavelengths or years would."""
+    """Numbers that ascend or descend where no other row's do, as years or wavenumbers would."""
 
-    def ascends(row: list[str]) -> bool:
-        return all(before < after for before, after in pairwise(_numbers(row)))
+    def directions(row: list[str]) -> set[int]:
+        return {(after > before) - (after < before) for before, after in pairwise(_numbers(row))}
 
     if not body:
         return False
     if _counts_alone(first, body):
         return True
-    if not ascends(first) or any(map(ascends, body[:3])):
+    if directions(first) not in ({1}, {-1}) or any(directions(row) <= directions(first) for row in body[:3]):
         return False
     return len(_numbers(first)) >= (4 if _all_whole(first) and _has_fractions(body) else 10)
 

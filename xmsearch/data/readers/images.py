@@ -48,17 +48,19 @@ def _fault(path: str) -> str | None:
     return None
 
 
-def samples_come_last(shape: tuple[int, ...]) -> bool:
+def samples_come_last(origin: str, shape: tuple[int, ...]) -> bool:
     """Whether a shape looks like MATLAB's height × width (× colours) × samples."""
     if len(shape) == 4:
         return shape[2] in (1, 3) and shape[3] > 4
-    return len(shape) == 3 and shape[0] == shape[1] != shape[2]
+    if len(shape) != 3:
+        return False
+    return shape[0] == shape[1] != shape[2] or (".mat" in origin.lower() and shape[2] > max(shape[:2]))
 
 
 def array_images(origin: str, values: np.ndarray | list[Any], samples: str | None) -> Table:
     """A table with a row for each image of an N × H × W (× C) array, or of a list."""
     if isinstance(values, np.ndarray):
-        if samples is None and samples_come_last(values.shape):
+        if samples is None and samples_come_last(origin, values.shape):
             raise InputError(
                 f"{origin} is {' × '.join(map(str, values.shape))}; say `samples: columns` if the images are along "
                 "the last axis, or `samples: rows` if along the first"

@@ -11,10 +11,10 @@ from xmsearch.data.spec import FileSpec
 
 _INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|level_\d|index|idx|row(\.?names?)?|(\w+[ _.])?id|(file_?)?name|file|path")
 _SAVED_INDEX = re.compile(r"|unnamed: .*|level_\d|index|__index_level_\d+__")
-_ID = re.compile(r"(\w+[ _.])?id")
 LABEL = re.compile(r"(class|true|gt)?[ _]?(labels?|class(es)?|category|target|ground[ _]?truth)([ _]?(id|name))?")
 PERSON = re.compile(r"(subject|actor|patient|person)([ _]?id)?")
-_ANNOTATION = re.compile(rf"{LABEL.pattern}|{PERSON.pattern}|(group|split|fold)([ _]?id)?")
+MASK = re.compile(r"is[ _]?(train(ing)?|test|val(idation)?)|(train|test|val(id)?)[ _]?(mask|flag)")
+_ANNOTATION = re.compile(rf"{LABEL.pattern}|{PERSON.pattern}|{MASK.pattern}|(group|split|fold)([ _]?id)?")
 _PROSE = re.compile(r"(\w+[ _])?(caption|sentence|text|description)s?")
 
 
@@ -29,6 +29,10 @@ def is_distinct_whole(table: Table, column: int) -> bool:
     values = table.column(column)
     whole = np.isfinite(values).all() and values.dtype != bool and (values == np.round(values)).all()
     return column not in table.text and bool(whole) and len(np.unique(values)) == len(values)
+
+
+def is_binary(table: Table, column: int) -> bool:
+    return set(table.strings(column).tolist()) == {"0", "1"}
 
 
 def is_id_heading(name: str | None) -> bool:
@@ -123,10 +127,10 @@ def prose_columns(table: Table) -> list[int]:
 def stray_ids(table: Table, columns: list[int]) -> list[int]:
     """Columns of whole numbers that are headed like ``image_id``. They repeat, or they would count as an index."""
 
-    def holds_ids(values: np.ndarray) -> bool:  # and not how often a text has the word "id"
-        return bool((values % 1 == 0).all() and 2 * np.count_nonzero(values) > len(values))
+    def holds_ids(values: np.ndarray) -> bool:  # and not how often a text has the word "path"
+        return bool((values % 1 == 0).all() and 2 * np.count_nonzero(values > 1) > len(values))
 
-    headed = [column for column in columns if _ID.fullmatch((table.name(column) or "").lower())]
+    headed = [column for column in columns if table.name(column) and is_id_heading(table.name(column))]
     return [column for column in headed if column not in table.text and holds_ids(table.column(column))]
 
 

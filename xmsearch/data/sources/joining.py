@@ -1,6 +1,6 @@
 """Which item each row of a part's files belongs to: by its id, or by its position."""
 
-from itertools import chain, combinations
+from itertools import chain, combinations, pairwise
 
 import numpy as np
 
@@ -86,6 +86,8 @@ class Join:
                 if view.table.from_folder:
                     first = view.every_id[0][0]
                     self.notes.append(f"The files of {view.origin} are paired in name order, starting with {first}.")
+        if not named and not all(view.table.from_folder for view in views):
+            self.notes += filter(None, map(_other_order, views))
 
     def _check_overlap(self, named: list[Entry]) -> None:
         for view in named:
@@ -105,6 +107,18 @@ class Join:
                         f"{lacking.origin} lacks {len(np.unique(self.items[view][alone]))} id(s) of {view.origin}, "
                         f"such as {str(view.every_id[0][alone.argmax()])!r}. Those items make no pair."
                     )
+
+
+def _other_order(view: Entry) -> str:
+    """Features that were computed over ``sorted(os.listdir(...))`` have 10.png before 2.png."""
+    names = view.table.strings(0).tolist() if view.table.from_folder else []
+    for before, after in pairwise(names):
+        if before > after:
+            return (
+                f"In {view.origin}, {before} comes before {after}, unlike in Python's sorted(). "
+                "If the other view's rows follow another order, give it an `id` column."
+            )
+    return ""
 
 
 def _adopt_ids(entries: Entries, *, paired: bool) -> None:
