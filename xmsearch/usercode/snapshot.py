@@ -194,7 +194,7 @@ def _code_inside(value: Any) -> list[Any]:
 
     class Finder(cloudpickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
-            if not isinstance(part, type | FunctionType) or part is value:
+            if not isinstance(part, type | FunctionType):
                 return None
             found[id(part)] = part
             return 0

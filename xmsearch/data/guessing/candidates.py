@@ -41,6 +41,11 @@ class Candidate:
         return re.split(r"[:/]", self.reference)[-1]
 
     @property
+    def upright(self) -> Table:
+        """The table, or as a column if it is one row of numbers."""
+        return self.table.transposed() if len(self.table) == 1 and not self.table.text else self.table
+
+    @property
     def tail(self) -> str:
         """The reference with one folder, which may be what says "train"."""
         return "/".join(self.reference.split("/")[-2:])

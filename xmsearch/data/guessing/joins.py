@@ -127,7 +127,7 @@ def guess_items(views: list[Candidate], vectors: list[Candidate]) -> dict[Candid
         return {}
     short, long = sorted(views, key=lambda view: len(view.table))
     count = len(short.table)
-    values = {vector: _values(vector.table) for vector in vectors}
+    values = {vector: _values(vector) for vector in vectors}
     if count == len(long.table):
         repeats = [one for one in vectors if any(_names_repeated_rows(values[one], view.table) for view in views)]
         return dict.fromkeys(views, repeats[0]) if repeats else {}
@@ -156,7 +156,7 @@ def _names_repeated_rows(names: list[str], table: Table) -> bool:
     return not (table.numbers != table.numbers[first[places]]).sum()
 
 
-def _values(table: Table) -> list[str]:
+def _values(vector: Candidate) -> list[str]:
     """A vector's values, which stand last where it has an index."""
-    column = table.transposed() if len(table) == 1 and not table.text else table
-    return column.strings(column.width - 1).tolist()
+    table = vector.upright
+    return table.strings(table.width - 1).tolist()

@@ -26,7 +26,7 @@ def is_split_column(table: Table, column: int) -> bool:
 
 def marked_role(vector: Candidate) -> str:
     """The role that a 0/1 vector with a name like ``is_train`` marks. Empty for any other."""
-    table = vector.table.transposed() if len(vector.table) == 1 and not vector.table.text else vector.table
+    table = vector.upright
     name = vector.name.partition(".")[0].lower()
     return _marked_role(name, table, 0) if table.width == 1 else ""
 
@@ -45,7 +45,8 @@ def given_split(found: list[Candidate], entry: dict[str, Any]) -> dict[str, Any]
                 return {"column": _column_of(candidate, column, entry)}
     masks: dict[str, Any] = {}
     for candidate in found:
-        masks[marked_role(candidate)] = candidate.reference
+        if role := marked_role(candidate):
+            masks[role] = candidate.reference
         for column, heading in enumerate(candidate.table.names or ()):
             if role := _marked_role(heading.lower(), candidate.table, column):
                 masks[role] = _column_of(candidate, column, entry)

@@ -24,9 +24,8 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
     views = dict(first.views) if len(parts) == 1 else _stack_parts(parts, spec)
     if spec.source != "files" and any(view.labels is None for view in views.values()):
         raise InputError(f"source {spec.source!r} needs `labels:`")
-    for each in parts.values():
-        for origin, count in each.unnamed_classes.items():
-            _refuse_other_classes(origin, count, views)
+    if unnamed := [matrix for each in parts.values() for matrix in each.unnamed_classes.items()]:
+        _refuse_other_classes(unnamed, views)
     for name, view in views.items():
         if any(part.files[name].pool for part in spec.parts.values()):
             if first.ids is None:
@@ -36,15 +35,16 @@ def read(spec: DatasetSpec, base: Path) -> Collection:
     return Collection(views, notes=notes, columns=columns, named_items=first.ids is not None)
 
 
-def _refuse_other_classes(origin: str, count: int, views: dict[str, RawView]) -> None:
+def _refuse_other_classes(unnamed: list[tuple[str, int]], views: dict[str, RawView]) -> None:
     """Beside a matrix without headings, labels that count from 0 would be off by one class."""
     labels = [label for view in views.values() if view.labels is not None for label in view.labels.tolist()]
     classes = set().union(*(label if isinstance(label, frozenset) else {label} for label in labels))
-    if others := classes - {"", *map(str, range(1, count + 1))}:
-        raise InputError(
-            f"{origin} has no headings, so its columns are the classes 1 to {count}, but other labels have a class "
-            f"{min(others)!r}; give all the labels in one form, such as arrays or tables with the same headings"
-        )
+    for origin, count in unnamed:
+        if others := classes - {"", *map(str, range(1, count + 1))}:
+            raise InputError(
+                f"{origin} has no headings, so its columns are the classes 1 to {count}, but other labels have a class "
+                f"{min(others)!r}; give all the labels in one form, such as arrays or tables with the same headings"
+            )
 
 
 def _stack_parts(parts: dict[str, Part], spec: DatasetSpec) -> dict[str, RawView]:
